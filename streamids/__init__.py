@@ -1,0 +1,1 @@
+"""A streaming network intrusion detector for Kafka."""

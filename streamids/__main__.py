@@ -1,0 +1,3 @@
+from streamids.cli.main import main
+
+main(prog_name="streamids")

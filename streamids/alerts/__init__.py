@@ -1,0 +1,1 @@
+"""Anomalous flows, grouped and explained."""

@@ -1,0 +1,7 @@
+"""How alerts are grouped and published."""
+
+from streamids.settings import Settings
+
+
+class AlertSettings(Settings):
+    pass

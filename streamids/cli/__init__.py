@@ -1,0 +1,1 @@
+"""The command line. Modules here import JAX, Polars and Kafka only inside a command."""

@@ -1,0 +1,1 @@
+"""Models that test and then train on chunks of records."""

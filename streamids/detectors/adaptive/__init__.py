@@ -1,0 +1,1 @@
+"""The default detector: useful with no labels, better with a few."""

@@ -1,0 +1,11 @@
+"""Settings of the `adaptive` detector."""
+
+from pydantic import Field
+
+from streamids.settings import Settings
+
+
+class AdaptiveSettings(Settings):
+    false_alarm_rate: float = Field(
+        0.005, gt=0, lt=0.5, description="Share of benign flows that may be flagged."
+    )

@@ -1,0 +1,1 @@
+"""BIRCH centres with support vector machines on top."""

@@ -1,0 +1,57 @@
+"""The matrix that detectors see."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Attack classes that a model can tell apart. Later ones share the last slot.
+CLASS_SLOTS = 48
+NO_CLASS = -1
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    """Names and sizes of a layout's features. It fixes every array shape of a model."""
+
+    layout: str
+    numeric: tuple[str, ...]
+    categorical: tuple[str, ...]
+    slots: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        """Columns once the categories are one-hot."""
+        return len(self.numeric) + sum(self.slots)
+
+
+class Rows(NamedTuple):
+    numeric: NDArray[np.float32]
+    """[rows, numeric features], unscaled. NaN means not known; all else is within +-1e15."""
+    codes: NDArray[np.int32]
+    """[rows, categorical features], each below its feature's number of slots."""
+    label: NDArray[np.int8]
+    attack_class: NDArray[np.int32]
+    """Below CLASS_SLOTS, or NO_CLASS."""
+
+    @classmethod
+    def blank(cls, space: FeatureSpace, size: int = 0) -> Self:
+        return cls(
+            np.zeros((size, len(space.numeric)), np.float32),
+            np.zeros((size, len(space.categorical)), np.int32),
+            np.full(size, -1, np.int8),
+            np.full(size, NO_CLASS, np.int32),
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.label)
+
+    def take(self, which: slice | NDArray[np.integer] | NDArray[np.bool_]) -> Self:
+        return self._make(column[which] for column in self)
+
+    def followed_by(self, later: Self) -> Self:
+        if not self.size:
+            return later
+        return self._make(np.concatenate(pair) for pair in zip(self, later, strict=True))

@@ -1,0 +1,1 @@
+"""Bytes to columns: one file per sensor or dataset."""

@@ -1,0 +1,77 @@
+"""What every format turns into: accepted records in columns, rejects and a count of skips."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+UNKNOWN, BENIGN, ATTACK = -1, 0, 1
+
+# Present in every frame, whatever its layout.
+RECORD_COLUMNS: dict[str, pl.DataType] = {
+    "index": pl.Int64(),  # a message's place in its batch; for files, the count of flows before it
+    "label": pl.Int8(),  # UNKNOWN, BENIGN or ATTACK, never null
+    "attack_class": pl.String(),
+    "sensor_id": pl.String(),
+}
+
+# The normalised flow. A frame of the FLOW layout has all of these; other layouts have those that
+# their source gives. What a sensor does not give is null.
+FLOW_COLUMNS: dict[str, pl.DataType] = {
+    "time": pl.Float64(),  # start, in seconds since the epoch
+    "src_ip": pl.String(),
+    "src_port": pl.Int32(),
+    "dst_ip": pl.String(),
+    "dst_port": pl.Int32(),
+    "protocol": pl.String(),
+    "duration": pl.Float64(),
+    "src_bytes": pl.Int64(),
+    "dst_bytes": pl.Int64(),
+    "src_packets": pl.Int64(),
+    "dst_packets": pl.Int64(),
+    "service": pl.String(),
+    "state": pl.String(),  # in the terms of Zeek's conn_state: S0, SF, REJ...
+    "tcp_flags": pl.Int32(),  # the union of both directions' flags
+    "src_local": pl.Boolean(),
+    "dst_local": pl.Boolean(),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a model may learn from. Records of one layout share a model."""
+
+    name: str
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[tuple[str, int], ...] = ()
+    """Each categorical column, with the number of one-hot slots that it gets."""
+
+
+# Its features are derived from FLOW_COLUMNS, so it names none of its own.
+FLOW = Layout("flow")
+
+
+@dataclass(frozen=True)
+class Records:
+    """Accepted records of one layout, in input order. Numbers are finite or null."""
+
+    layout: Layout
+    frame: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Reject:
+    index: int
+    """A message's place in its batch, or a line number in `file`."""
+    cause: str
+    raw: bytes | None
+    file: str | None = None
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """One batch of input. Each message or row is in exactly one of the three."""
+
+    records: list[Records] = field(default_factory=list)
+    """At most one entry per layout, and none that is empty."""
+    rejects: list[Reject] = field(default_factory=list)
+    skipped: int = 0

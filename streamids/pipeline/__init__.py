@@ -1,0 +1,1 @@
+"""One ordered stream through formats, features, a detector, metrics and alerts."""
