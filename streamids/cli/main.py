@@ -20,7 +20,9 @@ class _Streamids(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Streamids, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Streamids, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(package_name="streamids")
 def main() -> None:
     """A streaming network intrusion detector for Kafka."""
