@@ -1,0 +1,125 @@
+"""Kafka clients, configured alike, and errors that a user can act on."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+
+from streamids.errors import StreamidsError
+from streamids.kafka.settings import KafkaSettings
+
+Client = TypeVar("Client")
+Properties = Mapping[str, Any]
+
+REQUEST_SECONDS = 30.0
+# A silent address gets the first; one that refuses gets the second, to try its other IPs.
+_SILENCE_SECONDS, _REFUSAL_SECONDS = 10.0, 2.0
+_SECRET_NAME = re.compile(r"password|secret|passphrase|jaas|key\.pem|private\.key|oauthbearer\.config")
+
+log = logging.getLogger("streamids.librdkafka")
+# librdkafka repeats itself for as long as a fault lasts: only commands that keep a log show it.
+log.addHandler(logging.NullHandler())
+
+
+def new_producer(settings: KafkaSettings, properties: Properties | None = None) -> Producer:
+    """An idempotent producer. The user's properties override `properties`."""
+    defaults = {"enable.idempotence": True, "partitioner": "murmur2_random", **(properties or {})}
+    return _new(Producer, settings, defaults)
+
+
+def new_consumer(settings: KafkaSettings, properties: Properties | None = None) -> Consumer:
+    """A consumer that sees only committed messages, and commits nothing by itself."""
+    defaults = {
+        "group.id": settings.topic("reader"),
+        "isolation.level": "read_committed",
+        "enable.auto.commit": False,
+        "fetch.queue.backoff.ms": 5,
+        **(properties or {}),
+    }
+    return _new(Consumer, settings, defaults)
+
+
+def new_admin(settings: KafkaSettings) -> AdminClient:
+    return _new(AdminClient, settings, {"allow.auto.create.topics": False})
+
+
+def check_reachable(settings: KafkaSettings) -> None:
+    """Raise one clear line, soon, unless a broker lets us in. librdkafka alone would retry for ever."""
+    errors: list[KafkaError] = []
+    probe = _new(Producer, settings, {"error_cb": errors.append, "log_level": 0})
+    started = time.monotonic()
+    while True:
+        try:
+            probe.list_topics(timeout=0.5)
+            return
+        except KafkaException:
+            probe.poll(0)
+        causes = [error for error in errors if error.code() != KafkaError._ALL_BROKERS_DOWN]
+        denied = [error for error in causes if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL)]
+        patience = _REFUSAL_SECONDS if len(causes) < len(errors) else _SILENCE_SECONDS
+        if denied or time.monotonic() - started > patience:
+            cause = next(reversed(denied or causes), None)
+            raise StreamidsError(
+                f"Cannot connect to Kafka at {settings.broker}: {_diagnose(settings, cause)}"
+            )
+
+
+@contextmanager
+def explained(settings: KafkaSettings, doing: str) -> Iterator[None]:
+    """Turn Kafka's errors into "Cannot <doing>: <cause>"."""
+    try:
+        yield
+    except KafkaException as failure:
+        raise StreamidsError(f"Cannot {doing}: {describe(settings, failure.args[0])}") from None
+
+
+def describe(settings: KafkaSettings, error: KafkaError) -> str:
+    """One line, with no secret in it."""
+    text = " ".join(_redact(settings, error.str()).split())
+    if error.name().endswith("AUTHORIZATION_FAILED"):
+        return f"{text.rstrip('.')}. This account lacks an ACL; docs/kafka.md lists those needed."
+    return text
+
+
+def _new(kind: Callable[[dict[str, Any]], Client], settings: KafkaSettings, defaults: Properties) -> Client:
+    config = {"client.id": "streamids", "logger": log, **defaults, **_connection(settings)}
+    with explained(settings, "set up a Kafka client"):
+        return kind(config | settings.kafka_property)
+
+
+def _connection(settings: KafkaSettings) -> dict[str, str]:
+    for path in filter(None, (settings.tls_ca, settings.tls_cert, settings.tls_key)):
+        if not path.exists():
+            raise StreamidsError(f"The TLS file {path} does not exist")
+    given = {
+        "bootstrap.servers": settings.broker,
+        "security.protocol": settings.protocol,
+        "ssl.ca.location": settings.tls_ca,
+        "ssl.certificate.location": settings.tls_cert,
+        "ssl.key.location": settings.tls_key or settings.tls_cert,
+        "ssl.key.password": settings.tls_key_password and settings.tls_key_password.get_secret_value(),
+        "sasl.mechanism": settings.sasl_username and settings.sasl_mechanism,
+        "sasl.username": settings.sasl_username,
+        "sasl.password": settings.sasl_password and settings.sasl_password.get_secret_value(),
+    }
+    return {name: str(value) for name, value in given.items() if value}
+
+
+def _redact(settings: KafkaSettings, text: str) -> str:
+    for name, value in (_connection(settings) | settings.kafka_property).items():
+        if value and _SECRET_NAME.search(name):
+            text = text.replace(value, "***")
+    return text
+
+
+def _diagnose(settings: KafkaSettings, error: KafkaError | None) -> str:
+    if error is None:
+        return f"no answer in {_SILENCE_SECONDS:.0f} s. Check --broker, and any firewall on the way."
+    # Drop the broker's name and the connection's state, which librdkafka puts around the cause.
+    text = re.sub(r"^\S+/\S+: | \(after \d+ms in state .*$", "", describe(settings, error))
+    return text

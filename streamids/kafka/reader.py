@@ -1,0 +1,161 @@
+"""Reads the committed messages of one topic, outside any consumer group."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
+
+from streamids.errors import StreamidsError
+from streamids.kafka.clients import REQUEST_SECONDS, explained, new_consumer
+from streamids.kafka.embedded import is_embedded
+from streamids.kafka.settings import KafkaSettings
+
+_BATCH = 5000
+
+
+class TopicReader:
+    """Starts at the beginning of every partition, unless told otherwise by `seek`."""
+
+    def __init__(self, settings: KafkaSettings, topic: str) -> None:
+        self.topic = topic
+        self._settings = settings
+        self._consumer = new_consumer(
+            settings,
+            {
+                "enable.partition.eof": True,
+                "auto.offset.reset": "earliest",
+                # A seek waits for the fetch before it.
+                "fetch.wait.max.ms": 100,
+                "queued.max.messages.kbytes": 8192,
+            },
+        )
+        self._next: dict[int, int] | None = None
+        try:
+            self.partitions = self._find_partitions()
+        except StreamidsError:
+            self.close()
+            raise
+
+    def bounds(self, partition: int) -> tuple[int, int]:
+        """The first offset, and the one after the last that is committed."""
+        with explained(self._settings, f"read {self.topic}"):
+            return self._consumer.get_watermark_offsets(
+                TopicPartition(self.topic, partition), REQUEST_SECONDS
+            )
+
+    def offset_at(self, partition: int, seconds: float) -> int:
+        """The first offset written at or after a time since the epoch; the end, if there is none."""
+        # Taken first, so that a message that arrives in between is not passed over.
+        first, end = self.bounds(partition)
+        if self._embedded:  # it has no index of times, and keeps little
+            return first
+        with explained(self._settings, f"read {self.topic}"):
+            wanted = TopicPartition(self.topic, partition, max(0, int(seconds * 1000)))
+            (found,) = self._consumer.offsets_for_times([wanted], REQUEST_SECONDS)
+        return found.offset if found.offset >= 0 else end
+
+    def seek(self, offsets: Mapping[int, int]) -> None:
+        """Read just these partitions, from these offsets."""
+        self._next = dict(offsets)
+        self._consumer.assign([TopicPartition(self.topic, *place) for place in offsets.items()])
+
+    def seek_time(self, seconds: float) -> None:
+        self.seek({partition: self.offset_at(partition, seconds) for partition in self.partitions})
+
+    def poll(self, timeout: float) -> list[Message]:
+        """What has arrived, waiting only if nothing has."""
+        return [message for message in self._fetch(timeout) if not message.error()]
+
+    def to_end(self, ends: Mapping[int, int] | None = None) -> Iterator[Message]:
+        """Messages up to `ends`, or up to the present end. `poll` or `to_end` carries on from there."""
+        positions = self._positions()
+        ends = ends or {partition: self.bounds(partition)[1] for partition in positions}
+        waiting = {partition for partition, end in ends.items() if positions[partition] < end}
+        overshot: dict[int, int] = {}
+        heard = time.monotonic()
+        while waiting:
+            if batch := self._fetch(0.5):
+                for message in batch:
+                    partition, offset = _place(message)
+                    if not message.error():
+                        if offset < ends[partition]:
+                            yield message
+                        else:
+                            overshot.setdefault(partition, offset)
+                        offset += 1
+                    if offset >= ends[partition] or message.error():
+                        waiting.discard(partition)
+                heard = time.monotonic()
+            elif time.monotonic() - heard > REQUEST_SECONDS:
+                raise StreamidsError(f"Cannot read {self.topic}: no answer in {REQUEST_SECONDS:.0f} s")
+        if overshot:
+            self.seek(self._positions() | overshot)
+
+    def between(self, partition: int, start: int, end: int) -> list[Message]:
+        self.seek({partition: start})
+        return list(self.to_end({partition: end}))
+
+    def last(self, count: int) -> list[Message]:
+        """The newest `count` messages, oldest first. `poll` carries on after them."""
+        bounds = {partition: self.bounds(partition) for partition in self.partitions}
+        found: list[tuple[int, Message]] = []
+        for partition, (first, end) in bounds.items():
+            newest: list[Message] = []
+            # Transaction markers and aborted messages take up offsets too, so look further back as needed.
+            step = 2 * count
+            while len(newest) < count and end > first:
+                newest[:0] = self.between(partition, max(first, end - step), end)
+                end, step = end - step, 2 * step
+            latest = 0  # keeps a partition in order, whatever its producers' clocks say
+            found += [(latest := max(latest, message.timestamp()[1]), message) for message in newest[-count:]]
+        self.seek({partition: end for partition, (_, end) in bounds.items()})
+        found.sort(key=lambda timed: timed[0])
+        return [message for _, message in found[-count:]]
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _find_partitions(self) -> list[int]:
+        with explained(self._settings, f"read {self.topic}"):
+            cluster = self._consumer.list_topics(self.topic, timeout=REQUEST_SECONDS)
+            self._embedded = is_embedded(cluster)
+            found = cluster.topics[self.topic]
+            if found.error and found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise StreamidsError(
+                    f"There is no topic {self.topic}. Check --prefix, or run `streamids topics`."
+                )
+            if found.error:
+                raise KafkaException(found.error)
+        return sorted(found.partitions)
+
+    def _positions(self) -> dict[int, int]:
+        if self._next is None:
+            self.seek(dict.fromkeys(self.partitions, OFFSET_BEGINNING))
+        assert self._next is not None
+        return self._next
+
+    def _fetch(self, timeout: float) -> list[Message]:
+        """Messages and end-of-partition events."""
+        positions = self._positions()
+        with explained(self._settings, f"read {self.topic}"):
+            # `consume` alone would wait for a full batch.
+            first = self._consumer.poll(timeout)
+            batch = [] if first is None else [first, *self._consumer.consume(_BATCH, 0)]
+            for message in batch:
+                error = message.error()
+                if error and error.code() != KafkaError._PARTITION_EOF:
+                    raise KafkaException(error)
+                partition, offset = _place(message)
+                positions[partition] = offset if error else offset + 1
+        return batch
+
+
+def _place(message: Message) -> tuple[int, int]:
+    return message.partition() or 0, message.offset() or 0

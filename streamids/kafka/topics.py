@@ -1,0 +1,152 @@
+"""streamids' own topics: what they are for, how they are created, and what they must not be."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType
+from confluent_kafka.cimpl import NewTopic
+
+from streamids.errors import StreamidsError
+from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin, new_producer
+from streamids.kafka.embedded import is_embedded
+from streamids.kafka.settings import KafkaSettings
+
+FLOWS = "flows"
+VERDICTS = "verdicts"
+ALERTS = "alerts"
+METRICS = "metrics"
+LABELS = "labels"
+LABEL_REQUESTS = "label-requests"
+REJECTS = "rejects"
+STATE = "state"
+SUMMARIES = "internal.summaries"
+CONTROL = "internal.control"
+MODELS = "internal.models"
+STATUS = "internal.status"
+
+DAY_MS = 86_400_000
+# librdkafka's default limit on a batch, and just under the broker's.
+MESSAGE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class TopicPlan:
+    config: Mapping[str, str]
+    scales: bool = False
+    """Has as many partitions as the input, rather than one."""
+
+
+def _kept_for(days: int) -> dict[str, str]:
+    return {"cleanup.policy": "delete", "retention.ms": str(days * DAY_MS), "retention.bytes": "-1"}
+
+
+# Only closed segments are compacted, so small ones keep start-up short.
+_COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(32 << 20), "segment.ms": str(DAY_MS // 24)}
+
+# Labels may come seven days late; the eighth is for a worker that is behind.
+PLANS = {
+    FLOWS: TopicPlan(_kept_for(8), scales=True),
+    VERDICTS: TopicPlan(_kept_for(8), scales=True),
+    ALERTS: TopicPlan(_kept_for(30)),
+    METRICS: TopicPlan(_kept_for(8)),
+    LABELS: TopicPlan(_kept_for(30)),
+    LABEL_REQUESTS: TopicPlan(_kept_for(8)),
+    REJECTS: TopicPlan(_kept_for(8)),
+    STATE: TopicPlan(_COMPACTED, scales=True),
+    SUMMARIES: TopicPlan(_kept_for(8)),
+    CONTROL: TopicPlan(_COMPACTED),
+    MODELS: TopicPlan(_COMPACTED),
+    STATUS: TopicPlan(_COMPACTED | {"segment.bytes": str(1 << 20)}),
+}
+
+
+def partition_counts(settings: KafkaSettings) -> dict[str, int]:
+    """Every topic that this account can see. Asking by name could make the broker create one."""
+    return _partition_counts(settings, new_admin(settings))
+
+
+def ensure_topics(settings: KafkaSettings, partitions: int = 1, names: Iterable[str] = PLANS) -> list[str]:
+    """Create those that are missing, and return their full names. Existing topics are never altered."""
+    plans = {settings.topic(name): PLANS[name] for name in names}
+    admin = new_admin(settings)
+    with explained(settings, "list the topics"):
+        cluster = admin.list_topics(timeout=REQUEST_SECONDS)
+    missing = {topic: plan for topic, plan in plans.items() if topic not in cluster.topics}
+    if is_embedded(cluster):
+        # It has no admin interface, and creates whatever a producer asks about.
+        producer = new_producer(settings)
+        for topic in missing:
+            producer.list_topics(topic, timeout=REQUEST_SECONDS)
+        return list(missing)
+    created = _create(settings, admin, missing, partitions) if missing else []
+    _check_durable(settings, admin, [topic for topic, plan in plans.items() if _is_compacted(plan.config)])
+    return created
+
+
+def topic_configs(settings: KafkaSettings, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+    return _configs(settings, new_admin(settings), topics)
+
+
+def why_not_durable(config: Mapping[str, str]) -> str | None:
+    """The setting by which a topic would lose the latest value of a key, and what it should be."""
+    expires = int(config["retention.ms"]) >= 0 or int(config["retention.bytes"]) >= 0
+    if "delete" in config["cleanup.policy"] and expires:
+        return f"cleanup.policy is {config['cleanup.policy']}, so old messages expire; set it to compact"
+    if int(config["max.message.bytes"]) < MESSAGE_BYTES:
+        return f"max.message.bytes is {config['max.message.bytes']}; set it to {MESSAGE_BYTES} or more"
+    return None
+
+
+def _is_compacted(config: Mapping[str, str]) -> bool:
+    return config["cleanup.policy"] == "compact"
+
+
+def _partition_counts(settings: KafkaSettings, admin: AdminClient) -> dict[str, int]:
+    with explained(settings, "list the topics"):
+        topics = admin.list_topics(timeout=REQUEST_SECONDS).topics
+    return {name: len(topic.partitions) for name, topic in topics.items() if topic.partitions}
+
+
+def _create(
+    settings: KafkaSettings, admin: AdminClient, plans: Mapping[str, TopicPlan], partitions: int
+) -> list[str]:
+    # No replication factor is given, so the broker's default applies.
+    requests = [
+        NewTopic(topic, partitions if plan.scales else 1, config=dict(plan.config))
+        for topic, plan in plans.items()
+    ]
+    created = []
+    for topic, creation in admin.create_topics(requests, request_timeout=REQUEST_SECONDS).items():
+        with explained(settings, f"create the topic {topic}"):
+            try:
+                creation.result()
+                created.append(topic)
+            except KafkaException as failure:
+                if failure.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another worker was first
+                    raise
+    # The controller answers before the brokers have heard.
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while unseen := plans.keys() - _partition_counts(settings, admin).keys():
+        if time.monotonic() > deadline:
+            raise StreamidsError(f"The topic {min(unseen)} exists, but this account cannot describe it")
+        time.sleep(0.05)
+    return created
+
+
+def _configs(settings: KafkaSettings, admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+    resources = [ConfigResource(ResourceType.TOPIC, topic) for topic in topics]
+    if not resources:
+        return {}
+    configs = {}
+    for resource, answer in admin.describe_configs(resources, request_timeout=REQUEST_SECONDS).items():
+        with explained(settings, f"read the settings of {resource.name}"):
+            configs[resource.name] = {name: entry.value for name, entry in answer.result().items()}
+    return configs
+
+
+def _check_durable(settings: KafkaSettings, admin: AdminClient, topics: Iterable[str]) -> None:
+    for topic, config in _configs(settings, admin, topics).items():
+        if reason := why_not_durable(config):
+            raise StreamidsError(f"The topic {topic} would lose snapshots or other state: {reason}.")
