@@ -4,10 +4,16 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from streamids.cli import runtime
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+runtime.configure()
+
+pytest_plugins = ["tests.apache_kafka.fixtures"]
 
 ROOT = Path(__file__).parent.parent
 

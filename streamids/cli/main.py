@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from streamids.cli import commands
+from streamids.cli import commands, runtime
 from streamids.errors import StreamidsError
 
 
@@ -26,6 +26,7 @@ class _Streamids(click.Group):
 @click.version_option(package_name="streamids")
 def main() -> None:
     """A streaming network intrusion detector for Kafka."""
+    runtime.configure()
 
 
 for module in pkgutil.iter_modules(commands.__path__):

@@ -130,7 +130,8 @@ class OnlineAutoencoder(JittedDetector[AutoencoderState]):
                 normals=jnp.minimum(state.normals + normal.sum(), _COUNT_LIMIT),
             )
 
-        threshold = type(self).rule(state.threshold, errors, normal, label == ATTACK)
+        tested = thresholds.Tested(errors, normal, label == ATTACK, options.beta)
+        threshold = type(self).rule(state.threshold, tested)
         # A chunk with no labels says nothing: NATD must not decay until everything is an anomaly.
         state = state._replace(threshold=jnp.where(jnp.any(label != UNKNOWN), threshold, state.threshold))
         return lax.cond(normal.any(), update, lambda state: state, state)

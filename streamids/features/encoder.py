@@ -66,9 +66,15 @@ class Encoder:
         columns = {name: [example.get(name) for example in examples] for name in schema}
         return pl.DataFrame(columns, schema, strict=False)
 
-    def describe(self, feature: str, value: float | str | None) -> tuple[str, float | str | None]:
-        """A feature's plain name, and its value in the units that a person would use."""
-        return flow.describe(feature, value) if self._flows else (feature.replace("_", " "), value)
+    def describe(self, place: int, value: float) -> tuple[str, str, float | str | None]:
+        """The feature at a place in a row: its name, its plain name, and the value in a person's units."""
+        feature = (self.space.numeric + self.space.categorical)[place]
+        shown: float | str | None = None if math.isnan(value) else value
+        if place >= len(self.space.numeric) and shown is not None:
+            shown = self._vocabularies[place - len(self.space.numeric)].name(int(value))
+        return feature, *(
+            flow.describe(feature, shown) if self._flows else (feature.replace("_", " "), shown)
+        )
 
     def dump_vocabulary(self) -> list[list[str | None]]:
         return [list(words.names) for words in (self.classes, *self._vocabularies)]

@@ -1,8 +1,9 @@
 """Everything that decides what one stream makes of its input."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from streamids.alerts.settings import AlertSettings
 from streamids.detectors.settings import DetectorSettings
@@ -21,3 +22,9 @@ class StreamSettings(Settings):
     formats: FormatSettings = Field(default_factory=FormatSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
+
+    @model_validator(mode="after")
+    def _one_start(self) -> Self:
+        if self.baseline and self.model:
+            raise ValueError("give --baseline or --model, not both")
+        return self

@@ -1,0 +1,17 @@
+"""Defaults for the libraries under a command. They are read at import, so they are set first."""
+
+import os
+
+import platformdirs
+
+
+def configure() -> None:
+    """A variable that the user has set is left alone."""
+    defaults = {
+        # The models are too small to gain from an accelerator, and looking for one takes time.
+        "JAX_PLATFORMS": "cpu",
+        "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("streamids") / "compiled"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)

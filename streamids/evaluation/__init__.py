@@ -1,0 +1,1 @@
+"""Runs over files, with no broker: scans, evaluations and comparisons."""

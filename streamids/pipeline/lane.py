@@ -1,0 +1,100 @@
+"""All that a stream keeps for one layout, so that a stray record of another disturbs nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.alerts.scored import Evidence, Scored
+from streamids.alerts.summary import Summariser
+from streamids.formats.records import FLOW, UNKNOWN, Layout
+from streamids.metrics.prequential import Prequential
+from streamids.pipeline.label_requests import LabelRequests
+from streamids.pipeline.lessons import Lesson
+from streamids.pipeline.model import Model, Tested
+from streamids.pipeline.output import Message, Output
+from streamids.pipeline.settings import StreamSettings
+from streamids.pipeline.verdicts import parse_verdict_id, verdict_id
+
+_FROM_SCORES = ("score", "threshold", "anomaly", "warming_up")
+_KEPT = ("offset", *_FROM_SCORES, "sensor_id", "likely_class", "label", "attack_class")
+
+
+class Lane:
+    def __init__(self, layout: Layout, settings: StreamSettings, topic: str, partition: int) -> None:
+        self.model = Model(layout, settings)
+        self.metrics = Prequential()
+        self._requests = LabelRequests(settings.label_requests_per_hour)
+        self._topic, self._partition = topic, partition
+
+    def detect(
+        self, records: pl.DataFrame, offsets: NDArray[np.int64], learn: bool, summariser: Summariser
+    ) -> Output:
+        tested = self.model.test_then_train(records, learn)
+        scores = tested.new_scores
+        added = {
+            "offset": pl.Series(offsets),
+            **{name: pl.Series(getattr(scores, name)) for name in _FROM_SCORES},
+            "likely_class": self.model.class_names(scores.attack_class),
+        }
+        if self.model.layout == FLOW:
+            added["direction"] = tested.features["direction"]
+        # A user's own table may have a column called `score`; the model has already had it.
+        frame = pl.DataFrame(records.to_dict() | added)
+        scored = Scored(
+            self._topic,
+            self._partition,
+            self.model.layout.name,
+            frame,
+            lambda places: self._evidence(tested, offsets, places),
+        )
+        position = [
+            pl.Series("topic", [self._topic]).new_from_index(0, frame.height),
+            pl.Series("partition", np.full(frame.height, self._partition, np.int32)),
+        ]
+        return Output(
+            verdicts=pl.DataFrame([*position, *(frame[name] for name in _KEPT)]),
+            metrics=self.metrics.update(offsets, scores, frame["label"].to_numpy()),
+            summaries=summariser.summarise(scored),
+            label_requests=[
+                {
+                    "id": self._id(request["offset"]),
+                    "topic": self._topic,
+                    "partition": self._partition,
+                    **request,
+                }
+                for request in self._requests.choose(self.model, tested, frame)
+            ],
+            labels_requested=int(np.count_nonzero(tested.scores.requested)),
+        )
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        self.model.teach(list({lesson["id"]: lesson for lesson in lessons}.values()))
+        for lesson in lessons:
+            position, given = parse_verdict_id(lesson["id"]), lesson.get("verdict")
+            if given and position and position[:2] == (self._topic, self._partition):
+                old, new = lesson.get("previous", UNKNOWN), lesson["label"]
+                self.metrics.relabel(
+                    position[2], given["score"], given["anomaly"], given["warming_up"], old, new
+                )
+
+    def dump(self) -> Message:
+        return {"model": self.model.dump(), "metrics": self.metrics.dump(), "requests": self._requests.dump()}
+
+    def restore(self, stored: Message) -> None:
+        self.model.restore(stored["model"])
+        self.metrics.restore(stored["metrics"])
+        self._requests.restore(stored["requests"])
+
+    def _evidence(self, tested: Tested, offsets: NDArray[np.int64], places: Sequence[int]) -> list[Evidence]:
+        rows = tested.rows.take(np.asarray(places, np.intp) + tested.carried)
+        return [
+            {"id": self._id(int(offsets[place])), "example": example, "drivers": drivers}
+            for place, example, drivers in zip(
+                places, self.model.examples(rows), self.model.drivers(rows), strict=True
+            )
+        ]
+
+    def _id(self, offset: int) -> str:
+        return verdict_id(self._topic, self._partition, offset)

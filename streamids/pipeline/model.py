@@ -1,0 +1,163 @@
+"""One layout's model within a stream: its encoder, its detector's state and the open chunk."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import jax
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.alerts.scored import Driver, Example
+from streamids.detectors.contract import CHUNK, Scores
+from streamids.detectors.registry import build_detector
+from streamids.errors import StreamidsError
+from streamids.features.encoder import Encoder
+from streamids.features.space import NO_CLASS, Rows
+from streamids.formats.records import UNKNOWN, Layout
+from streamids.pipeline.lessons import Lesson, lesson_key
+from streamids.pipeline.settings import StreamSettings
+
+DRIVERS = 4
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The open chunk's earlier rows, then one batch."""
+
+    rows: Rows
+    scores: Scores
+    carried: int
+    features: pl.DataFrame
+    """Of the batch alone."""
+
+    @property
+    def new_scores(self) -> Scores:
+        return Scores._make(column[self.carried :] for column in self.scores)
+
+
+class Model:
+    def __init__(self, layout: Layout, settings: StreamSettings) -> None:
+        self.layout = layout
+        self.encoder = Encoder(layout, settings.features)
+        self._settings = settings.detection
+        self._detector = build_detector(self.encoder.space, settings.detection)
+        self._state = self._detector.init()
+        self._open_chunk = Rows.blank(self.encoder.space)
+
+    def test_then_train(self, records: pl.DataFrame, learn: bool) -> Tested:
+        features = self.encoder.derive(records)
+        label = records["label"]
+        if self._settings.inline_labels == "none":
+            label = pl.Series(np.full(records.height, UNKNOWN, np.int8))
+        carried = self._open_chunk.size
+        rows = self._open_chunk.followed_by(self.encoder.rows(features, label, records["attack_class"]))
+        self._state, scores = self._detector.run(self._state, rows, learn)
+        self._open_chunk = rows.take(np.arange(rows.size - rows.size % CHUNK, rows.size))
+        return Tested(rows, scores, carried, features)
+
+    def compile(self) -> None:
+        """Run the compiled parts once, on a state that is thrown away."""
+        self._detector.run(self._detector.init(), Rows.blank(self.encoder.space, 1))
+
+    def prime(self, baseline: Rows) -> None:
+        self._state = self._detector.prime(self._state, baseline)
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        rows = self.encoder.rows(
+            self.encoder.from_named([lesson["example"]["features"] for lesson in lessons]),
+            pl.Series([lesson["label"] for lesson in lessons], dtype=pl.Int8),
+            pl.Series([lesson["attack_class"] for lesson in lessons], dtype=pl.String),
+        )
+        self._state = self._detector.teach(self._state, rows, [lesson_key(lesson) for lesson in lessons])
+
+    def class_names(self, codes: NDArray[np.int32]) -> pl.Series:
+        classes = self.encoder.classes
+        names = pl.Series([None, *map(classes.name, range(codes.max(initial=NO_CLASS) + 1))], dtype=pl.String)
+        return names.gather(codes + 1)
+
+    def examples(self, rows: Rows) -> list[Example]:
+        return [
+            {"layout": self.layout.name, "features": self.encoder.named(numeric, codes)}
+            for numeric, codes in zip(rows.numeric.tolist(), rows.codes.tolist(), strict=True)
+        ]
+
+    def drivers(self, rows: Rows) -> list[list[Driver]]:
+        """For each row, the features that drove its score most."""
+        shares, expectations = self._detector.explain(self._state, rows)
+        shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        return [
+            [
+                self._driver(place, float(share[place]), float(seen[place]), float(expected[place]))
+                for place in np.argsort(-share, kind="stable")[:DRIVERS].tolist()
+                if share[place] > 0
+            ]
+            for share, seen, expected in zip(shares, np.hstack(rows[:2]), expectations, strict=True)
+        ]
+
+    def status(self) -> dict[str, Any]:
+        return self._detector.status(self._state)
+
+    def size(self) -> int:
+        """Bytes in the detector's arrays."""
+        return sum(getattr(leaf, "nbytes", 0) for leaf in jax.tree.leaves(self._state))
+
+    def dump(self) -> dict[str, Any]:
+        return {
+            "layout": asdict(self.layout),
+            "space": asdict(self.encoder.space),
+            "detector": {path: np.asarray(leaf) for path, leaf in _leaves(self._state).items()},
+            "vocabulary": self.encoder.dump_vocabulary(),
+            "context": self.encoder.dump_context(),
+            "open_chunk": self._open_chunk._asdict(),
+        }
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        self.adopt(stored)
+        self.encoder.restore_context(stored["context"])
+        self._open_chunk = Rows(**stored["open_chunk"])
+
+    def adopt(self, stored: dict[str, Any]) -> None:
+        """Take what was learnt, and begin a new chunk. The host context stays as it is."""
+        space = asdict(self.encoder.space)
+        if any(
+            list(space[part]) != list(stored["space"][part]) for part in ("numeric", "categorical", "slots")
+        ):
+            raise StreamidsError(f"its {self.layout.name} model has other features than this release reads")
+        expected = _leaves(self._state)
+        for path in sorted(expected.keys() | stored["detector"].keys()):
+            wanted, found = _form(expected.get(path)), _form(stored["detector"].get(path))
+            if wanted != found:
+                raise StreamidsError(
+                    f"its model does not match the detector's settings ({path} is {found}, not {wanted}); "
+                    "use the settings that it was made with"
+                )
+        structure = jax.tree.structure(self._state)
+        self._state = jax.tree.unflatten(structure, [stored["detector"][path].copy() for path in expected])
+        self.encoder.restore_vocabulary(stored["vocabulary"])
+        self._open_chunk = Rows.blank(self.encoder.space)
+
+    def _driver(self, place: int, share: float, observed: float, expected: float) -> Driver:
+        feature, description, shown = self.encoder.describe(place, observed)
+        return {
+            "feature": feature,
+            "description": description,
+            "observed": shown,
+            "expected": self.encoder.describe(place, expected)[2],
+            "share": share,
+        }
+
+
+def stored_layout(stored: dict[str, Any]) -> Layout:
+    layout = stored["layout"]
+    categorical = tuple((name, slots) for name, slots in layout["categorical"])
+    return Layout(layout["name"], tuple(layout["numeric"]), categorical)
+
+
+def _leaves(state: Any) -> dict[str, Any]:
+    return {jax.tree_util.keystr(path): leaf for path, leaf in jax.tree.leaves_with_path(state)}
+
+
+def _form(array: Any) -> str:
+    return "absent" if array is None else f"{array.dtype}{list(array.shape)}"

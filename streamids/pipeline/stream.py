@@ -1,0 +1,171 @@
+"""One ordered stream, from messages to verdicts, metrics, alert summaries and label requests.
+
+`worker`, `scan` and `evaluate` all run this. Its verdicts depend on the records and on where
+lessons and model changes fell among them, and never on how the batches fell.
+"""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.alerts.summary import Summariser
+from streamids.formats.messages import MessageParser
+from streamids.formats.records import Layout, Parsed
+from streamids.formats.registry import LAYOUTS
+from streamids.metrics.prequential import Prequential, Report
+from streamids.pipeline import snapshot
+from streamids.pipeline.lane import Lane
+from streamids.pipeline.lessons import Lesson
+from streamids.pipeline.model import Model, stored_layout
+from streamids.pipeline.output import Message, Output
+from streamids.pipeline.rejects import reject_message
+from streamids.pipeline.settings import StreamSettings
+from streamids.pipeline.starting import open_stream_snapshot, starting_models
+
+log = logging.getLogger(__name__)
+
+
+class Stream:
+    def __init__(self, settings: StreamSettings, topic: str, partition: int) -> None:
+        self.settings, self.topic, self.partition = settings, topic, partition
+        self.frozen = False
+        self.summariser = Summariser(settings.alerts)
+        self._detector = settings.detection.detector
+        self._parser = MessageParser(settings.formats)
+        self._lanes: dict[str, Lane] = {}
+        self._counts = {"verdicts": 0, "rejected": 0, "skipped": 0}
+        self._warnings: set[str] = set()
+        for stored in starting_models(settings):
+            self._adopt_model(stored)
+        self._started_with = sorted(self._lanes)
+
+    @property
+    def models(self) -> dict[str, Model]:
+        return {name: lane.model for name, lane in self._lanes.items()}
+
+    def consume(self, values: Sequence[bytes | None], offsets: NDArray[np.int64]) -> Output:
+        parsed = self._parser.parse(values)
+        output = self.process(parsed, offsets)
+        output.rejects = [
+            reject_message(reject, self.topic, self.partition, int(offsets[reject.index]))
+            for reject in parsed.rejects
+        ]
+        return output
+
+    def process(self, parsed: Parsed, offsets: NDArray[np.int64] | None = None) -> Output:
+        """Without `offsets`, a record's offset is its `index`."""
+        self._counts["verdicts"] += sum(records.frame.height for records in parsed.records)
+        self._counts["rejected"] += len(parsed.rejects)
+        self._counts["skipped"] += parsed.skipped
+        output, frames = Output(skipped=parsed.skipped), []
+        for records in parsed.records:
+            if self._started_with and records.layout.name not in self._started_with:
+                self._warn_once(
+                    f"the baseline or saved model is for {', '.join(self._started_with)} records; "
+                    f"the {records.layout.name} records in {self.topic} get a model of their own"
+                )
+            lane, index = self._lane(records.layout), records.frame["index"].to_numpy()
+            part = lane.detect(
+                records.frame, index if offsets is None else offsets[index], not self.frozen, self.summariser
+            )
+            frames.append(part.verdicts)
+            output.metrics += self._metrics_messages(lane, part.metrics)
+            output.summaries += part.summaries
+            output.label_requests += part.label_requests
+            output.labels_requested += part.labels_requested
+        if frames:
+            output.verdicts = frames[0] if len(frames) == 1 else pl.concat(frames).sort("offset")
+        if output.metrics:
+            output.metrics[-1]["alerting"] = self.summariser.status()
+        return output
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        """A label is a person's word, so it trains a frozen model too."""
+        layouts = {layout.name: layout for layout in (*LAYOUTS, *(m.layout for m in self.models.values()))}
+        for name, layout in layouts.items():
+            if matching := [lesson for lesson in lessons if lesson["example"]["layout"] == name]:
+                self._lane(layout).teach(matching)
+
+    def report(self) -> list[Message]:
+        """Metrics as of now, one message per layout. A stream with no model yet still gives its counts."""
+        lanes: list[Lane | None] = [*self._lanes.values()] or [None]
+        return [
+            message | {"alerting": self.summariser.status()}
+            for lane in lanes
+            for message in self._metrics_messages(lane, [(lane.metrics if lane else Prequential()).current()])
+        ]
+
+    def status(self) -> Message:
+        models = {name: model.status() for name, model in self.models.items()}
+        return {"detector": self._detector, "frozen": self.frozen, **self._counts, "models": models}
+
+    def dump(self) -> bytes:
+        return snapshot.encode(
+            {
+                "detector": self._detector,
+                "settings": self.settings.detection.model_dump(mode="json"),
+                "frozen": self.frozen,
+                "counts": self._counts,
+                "parser": self._parser.dump(),
+                "summariser": self.summariser.dump(),
+                "lanes": [lane.dump() for lane in self._lanes.values()],
+            }
+        )
+
+    def restore(self, blob: bytes) -> None:
+        stored = open_stream_snapshot(blob, self._detector)
+        self.frozen, self._counts = stored["frozen"], stored["counts"]
+        self._parser.restore(stored["parser"])
+        self.summariser.restore(stored["summariser"])
+        self._lanes, self._started_with = {}, []
+        for lane in stored["lanes"]:
+            self._lane(stored_layout(lane["model"])).restore(lane)
+
+    def adopt(self, blob: bytes) -> None:
+        """Replace the models with those in a snapshot: all of them or, on an error, none."""
+        models = [lane["model"] for lane in open_stream_snapshot(blob, self._detector)["lanes"]]
+        for stored in models:
+            Model(stored_layout(stored), self.settings).restore(stored)
+        for stored in models:
+            self._adopt_model(stored)
+
+    def _adopt_model(self, stored: Message) -> None:
+        layout = stored_layout(stored)
+        is_new = layout.name not in self._lanes
+        model = self._lane(layout).model
+        model.adopt(stored)
+        # A stream's own host context is more recent than any that a stored model brings.
+        if is_new:
+            model.encoder.restore_context(stored["context"])
+
+    def _lane(self, layout: Layout) -> Lane:
+        if layout.name not in self._lanes:
+            self._lanes[layout.name] = Lane(layout, self.settings, self.topic, self.partition)
+        return self._lanes[layout.name]
+
+    def _metrics_messages(self, lane: Lane | None, reports: list[Report]) -> list[Message]:
+        if not reports:
+            return []
+        status = lane.model.status() if lane else {"warm_up": 0.0}
+        if status.get("needs_labels"):
+            self._warn_once(
+                f"{self._detector} learns only from labelled records, and is getting none from {self.topic}; "
+                "supply labels, or use --detector adaptive"
+            )
+        header = {
+            "topic": self.topic,
+            "partition": self.partition,
+            "layout": lane.model.layout.name if lane else None,
+            "detector": self._detector,
+            **self._counts,
+            "model": status | {"frozen": self.frozen},
+        }
+        return [header | report for report in reports]
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.add(warning)
+            log.warning(warning)
