@@ -1,0 +1,63 @@
+"""The stream's own time, which neither disorder nor a wild timestamp can throw."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from streamids.features.sequence import in_sequence, row_at, with_row
+
+# Times are 32-bit counts of ticks that wrap around, so only their differences mean anything.
+TICKS_PER_SECOND = 16
+MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
+_FURTHEST_AHEAD = int(HOUR * TICKS_PER_SECOND)
+_LONGEST_GAP = int(DAY * TICKS_PER_SECOND)
+
+
+class Timing(NamedTuple):
+    """Per flow, in ticks."""
+
+    time: jax.Array
+    """When the flow ended, or `now` if that is not believable."""
+    now: jax.Array
+    """The clock, which never runs backwards."""
+
+
+def ticks(seconds: NDArray[np.float64]) -> NDArray[np.int32]:
+    bounded = np.fmin(np.fmax(seconds, 0.0), 1e17)
+    return (bounded * TICKS_PER_SECOND).astype(np.int64).astype(np.int32)
+
+
+def new_clock() -> NDArray[np.int32]:
+    """Now; the sensor's times for now and for the last two flows; and whether any flow has come."""
+    return np.zeros(5, np.int32)
+
+
+def keep_time(
+    clock: jax.Array, stamps: jax.Array, usable: jax.Array, count: jax.Array
+) -> tuple[jax.Array, Timing]:
+    """The clock moves to a time once three flows in a row have reached it.
+
+    A longer silence counts as a day. If three in a row are over a day old, the sensor's clock was
+    set back or an older log has begun, and time goes on from there.
+    """
+
+    def step(index: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        before, timings = carry
+        stamp = row_at(stamps, index)
+        now = before[0]
+        sensor, last, second_last = (jnp.where(before[4] > 0, before[word], stamp) for word in (1, 2, 3))
+        leads = stamp - sensor, last - sensor, second_last - sensor
+        least = jnp.minimum(jnp.minimum(leads[0], leads[1]), leads[2])
+        most = jnp.maximum(jnp.maximum(leads[0], leads[1]), leads[2])
+        move = jnp.where(most < -_LONGEST_GAP, most, jnp.maximum(least, 0))
+        now, sensor = now + jnp.clip(move, 0, _LONGEST_GAP), sensor + move
+        lead = stamp - sensor
+        time = now + jnp.where((lead > _FURTHEST_AHEAD) | (lead < -_LONGEST_GAP), 0, lead)
+        after = jnp.where(row_at(usable, index), jnp.stack([now, sensor, stamp, last, 1]), before)
+        return after, with_row(timings, index, jnp.stack([time, now]))
+
+    clock, timings = in_sequence(count, step, (clock, jnp.zeros((len(stamps), 2), jnp.int32)))
+    return clock, Timing(timings[:, 0], timings[:, 1])

@@ -1,0 +1,95 @@
+"""The features of normalised flows."""
+
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.errors import StreamidsError
+from streamids.features.catalogue import NUMERIC, describe
+from streamids.features.context import Context, advance, new_context
+from streamids.features.settings import FeatureSettings
+from streamids.features.traits import CATEGORIES, Keys, Sizes, TraitReader
+
+__all__ = ["FlowFeatures", "describe", "stateless"]
+
+# Flows per call. With one shape, a flow passes through the same machine code however batches fall.
+SPAN = 2048
+
+_NAMES = {
+    feature: pl.Series(feature, names, pl.Enum([name for name in names if name]))
+    for feature, names in CATEGORIES.items()
+}
+
+
+class FlowFeatures:
+    """One stream's features. They depend on the flows so far, and not on how those were batched."""
+
+    numeric: ClassVar[tuple[str, ...]] = tuple(NUMERIC)
+    # A vocabulary keeps its last slot for names that do not fit.
+    categorical: ClassVar[tuple[tuple[str, int], ...]] = tuple(
+        (feature, len(names) + 1) for feature, names in CATEGORIES.items()
+    )
+
+    def __init__(self, settings: FeatureSettings) -> None:
+        self._reader = TraitReader(settings)
+        self._context = _on_device(new_context())
+
+    def derive(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The features of the next flows in the stream. This advances the host context."""
+        keys, sizes, codes = self._reader.read(frame)
+        numeric = np.empty((len(NUMERIC), frame.height), np.float32)
+        for start in range(0, frame.height, SPAN):
+            span = slice(start, start + SPAN)
+            count = min(SPAN, frame.height - start)
+            self._context, values = _derive_span(
+                self._context, _padded(keys[:, span]), _padded(sizes[:, span]), np.int32(count)
+            )
+            numeric[:, span] = np.asarray(values)[:, :count]
+        columns = [pl.Series(name, values) for name, values in zip(NUMERIC, numeric, strict=True)]
+        return pl.DataFrame(columns + [_NAMES[feature].gather(codes[feature]) for feature in CATEGORIES])
+
+    def dump(self) -> dict[str, Any]:
+        return {name: np.array(array) for name, array in self._context._asdict().items()}
+
+    def restore(self, tree: dict[str, Any]) -> None:
+        shapes = {name: array.shape for name, array in self._context._asdict().items()}
+        if {name: np.shape(array) for name, array in tree.items()} != shapes:
+            raise StreamidsError("the stored host context was written by another version of streamids")
+        self._context = _on_device(Context(**tree))
+
+
+def stateless(frame: pl.DataFrame, settings: FeatureSettings) -> pl.DataFrame:
+    """The features of flows whose context is gone: those that need it are NaN."""
+    return FlowFeatures(settings).derive(frame.with_columns(time=pl.lit(None, pl.Float64)))
+
+
+def _on_device(context: Context) -> Context:
+    return Context(*(jnp.array(array, jnp.int32) for array in context))
+
+
+def _padded(columns: NDArray[Any]) -> NDArray[Any]:
+    padded = np.zeros((len(columns), SPAN), columns.dtype)
+    padded[:, : columns.shape[1]] = columns
+    return padded
+
+
+@jax.jit(donate_argnums=0)
+def _derive_span(
+    context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array
+) -> tuple[Context, jax.Array]:
+    size = Sizes(*sizes)
+    context, natural = advance(context, Keys(*keys), size, count)
+    natural |= size._asdict() | {
+        "src_packet_size": size.src_bytes / jnp.maximum(size.src_packets, 1),
+        "dst_packet_size": size.dst_bytes / jnp.maximum(size.dst_packets, 1),
+        "sent_share": (size.src_bytes + 1) / (size.src_bytes + size.dst_bytes + 2),
+    }
+    scaled = [
+        natural[name] if unit is None else jnp.log1p(natural[name] / unit)
+        for name, (_, unit) in NUMERIC.items()
+    ]
+    return context, jnp.stack(scaled)

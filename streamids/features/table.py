@@ -1,0 +1,137 @@
+"""A hash table of fixed size, which flows read and update one after another.
+
+A key may lie in any of the four rows of one bucket. A new key takes the row that is least worth
+keeping, so a flood of keys that are seen once churns one row of each bucket and spares the rest.
+Keys of flows that come from outside have a quarter of the buckets to themselves, and so can
+never displace what is known about home hosts.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from numpy.typing import NDArray
+
+from streamids.features.clock import TICKS_PER_SECOND, Timing
+from streamids.features.sequence import in_sequence, row_at, with_row
+
+WAYS = 4
+VALUES = 6
+# A row is a key, the time of its latest flow, and the bits of its float32 values.
+_ROW = 2 + VALUES
+_NEVER = 1e9
+_LOWEST = np.iinfo(np.int32).min
+
+Update = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
+"""From a key's values, the seconds since its latest flow and this flow's inputs, to new values."""
+
+
+class Visits(NamedTuple):
+    """What is the same for every table, per flow."""
+
+    timing: Timing
+    from_home: jax.Array
+    usable: jax.Array
+    size: jax.Array
+
+
+class Seen(NamedTuple):
+    values: jax.Array
+    """[VALUES, flows], with each flow counted in."""
+    gap: jax.Array
+    """Seconds since the key's latest flow: negative for a late flow, and huge for a new key."""
+
+    @property
+    def new(self) -> jax.Array:
+        return self.gap >= _NEVER
+
+    def lapsed(self, half_life: float) -> jax.Array:
+        """How much of the key's last sighting has faded. Decayed sums of this count distinct keys."""
+        return 1 - jnp.exp2(-jnp.maximum(self.gap, 0) / half_life)
+
+
+@dataclass(frozen=True)
+class Table:
+    buckets: int
+    patience: float
+    """Seconds for which an idle key is favoured, for each doubling of its first value."""
+    update: Update
+
+    def empty(self) -> NDArray[np.int32]:
+        # The last bucket takes the flows that have no time or address.
+        return np.zeros((self.buckets + 1, WAYS, _ROW), np.int32)
+
+    def visit(
+        self, rows: jax.Array, visits: Visits, key: Sequence[jax.Array], inputs: Sequence[jax.Array]
+    ) -> tuple[jax.Array, Seen]:
+        hashed = _hash(key)
+        outside = self.buckets // 4
+        spread = (hashed >> 1).astype(jnp.int32)
+        place = jnp.where(
+            visits.from_home, outside + lax.rem(spread, self.buckets - outside), lax.rem(spread, outside)
+        )
+        place = jnp.where(visits.usable, place, self.buckets)
+        # Zero marks an empty row.
+        tag = lax.bitcast_convert_type(jnp.maximum(hashed, 1), jnp.int32)
+        given = jnp.stack([column.astype(jnp.float32) for column in inputs], axis=1)
+
+        def step(index: jax.Array, carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+            rows, bucket, results = carry
+            own_tag, time, now = (row_at(column, index) for column in (tag, *visits.timing))
+            way = self._choose(bucket, own_tag, now)
+            row = row_at(bucket, way)
+            found = row[0] == own_tag
+            # A time that the clock never reached was wrong.
+            elapsed = jnp.maximum(time - row[1], jnp.minimum(time - now, 0))
+            gap = jnp.where(found, elapsed / TICKS_PER_SECOND, _NEVER)
+            values = jnp.where(found, lax.bitcast_convert_type(row[2:], jnp.float32), 0)
+            values = self.update(values, gap, row_at(given, index))
+            latest = time - jnp.where(found, jnp.minimum(elapsed, 0), 0)
+            bits = lax.bitcast_convert_type(values, jnp.int32)
+            row = jnp.concatenate([own_tag[None], latest[None], bits])
+            corner = (row_at(place, index), way, 0)
+            rows = lax.dynamic_update_slice(rows, row[None, None], corner, allow_negative_indices=False)
+            results = with_row(results, index, jnp.concatenate([values, gap[None]]))
+            # Reading the next bucket here, after the write, spares XLA a copy of the table per flow.
+            return rows, row_at(rows, row_at(place, index + 1)), results
+
+        start = rows, row_at(rows, place[0]), jnp.zeros((len(tag), VALUES + 1), jnp.float32)
+        rows, _, results = in_sequence(visits.size, step, start)
+        return rows, Seen(results[:, :VALUES].T, results[:, VALUES])
+
+    def _choose(self, bucket: jax.Array, tag: jax.Array, now: jax.Array) -> jax.Array:
+        """The row that holds the key, or else the one to give up."""
+        doublings = jnp.clip((bucket[:, 2] >> 23) - 127, 0, 8)  # a float's exponent
+        worth = doublings * int(self.patience * TICKS_PER_SECOND) - jnp.abs(now - bucket[:, 1])
+        worth = jnp.where(bucket[:, 0] == tag, _LOWEST, jnp.where(bucket[:, 0] == 0, _LOWEST + 1, worth))
+        way, least = jnp.int32(0), worth[0]
+        for other in range(1, WAYS):
+            way, least = jnp.where(worth[other] < least, other, way), jnp.minimum(worth[other], least)
+        return way
+
+
+def decayed_sums(*half_lives: float) -> Update:
+    """Each value is a sum of one input, in which a flow's weight halves with every half-life."""
+    rates = -1 / np.array(half_lives, np.float32)
+
+    def update(values: jax.Array, gap: jax.Array, inputs: jax.Array) -> jax.Array:
+        # The floor keeps clear of subnormal numbers, which are slow.
+        fade = jnp.exp2(jnp.maximum(jnp.abs(gap) * rates, -30))
+        total = jnp.where(gap < 0, values + inputs * fade, values * fade + inputs)
+        return jnp.where(total < 1e-4, 0, total)
+
+    return update
+
+
+def _hash(parts: Sequence[jax.Array]) -> jax.Array:
+    mixed = jnp.asarray(0x9E3779B9, jnp.uint32)
+    for part in parts:
+        mixed = mixed ^ part.astype(jnp.uint32)
+        mixed = (mixed ^ (mixed >> 16)) * np.uint32(0x85EBCA6B)
+        mixed = (mixed ^ (mixed >> 13)) * np.uint32(0xC2B2AE35)
+        mixed = mixed ^ (mixed >> 16)
+    return mixed

@@ -1,0 +1,133 @@
+"""What one flow says by itself, as arrays: its classes, its sizes, and its keys into the context."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.features import categories
+from streamids.features.addresses import GROUPS, ON_LINK, PRIVATE, Networks, parse_addresses
+from streamids.features.categories import ACK, REFUSED, SYN, TCP, UDP, UNANSWERED, Codes
+from streamids.features.clock import ticks
+from streamids.features.settings import FeatureSettings
+
+CATEGORIES: dict[str, tuple[str | None, ...]] = {
+    "direction": categories.DIRECTIONS,
+    "protocol": categories.PROTOCOLS.names,
+    "port_class": categories.PORT_CLASSES,
+    "service": categories.SERVICES.names,
+    "state": categories.STATES.names,
+    "tcp_flags": categories.FLAG_CLASSES,
+}
+_LARGEST = 1e15
+
+
+class Keys(NamedTuple):
+    """Integers. The client is the source, except in the record of a reply from a one-way sensor."""
+
+    client: Any
+    server: Any
+    port: Any
+    """The protocol and the server's port."""
+    stamp: Any
+    """When the flow ended. Sensors write flows nearly in that order."""
+    usable: Any
+    """The flow has a time and both addresses."""
+    client_home: Any
+    server_home: Any
+    reply: Any
+    failed: Any
+    """An answer was due, and none came or it was a refusal."""
+    continued: Any
+    """A later record of a connection that was already open."""
+
+
+class Sizes(NamedTuple):
+    """Floats, with NaN for what is not known."""
+
+    duration: Any
+    src_bytes: Any
+    dst_bytes: Any
+    src_packets: Any
+    dst_packets: Any
+
+
+class Traits(NamedTuple):
+    keys: NDArray[np.int32]
+    """[fields of Keys, flows]"""
+    sizes: NDArray[np.float32]
+    """[fields of Sizes, flows]"""
+    codes: dict[str, Codes]
+    """Places in CATEGORIES."""
+
+
+class TraitReader:
+    def __init__(self, settings: FeatureSettings) -> None:
+        self._home = Networks(settings.home_networks) if settings.home_networks else None
+
+    def read(self, frame: pl.DataFrame) -> Traits:
+        sizes = np.empty((len(Sizes._fields), frame.height), np.float32)
+        for values, name in zip(sizes, Sizes._fields, strict=True):
+            np.clip(frame[name].to_numpy(), 0, _LARGEST, out=values, casting="unsafe")
+        size = Sizes(*sizes)
+        protocol = categories.PROTOCOLS.codes(frame["protocol"])
+        state = categories.STATES.codes(frame["state"])
+        tcp = protocol == TCP
+        flags = frame["tcp_flags"].fill_null(0).to_numpy() * tcp
+        has_ports = tcp | (protocol == UDP)
+        src_port, dst_port = (_ports(frame[name], has_ports) for name in ("src_port", "dst_port"))
+        identity, home, group, known = self._endpoints(frame)
+
+        opening = (flags & (SYN | ACK)) == SYN
+        one_way = np.isnan(size.dst_packets) & np.isnan(size.dst_bytes)
+        reply = one_way & ~opening & (src_port > 0) & _ranks_as_server(src_port, dst_port)
+        port = np.where(reply, src_port, dst_port)
+        unanswered = np.where(state == 0, opening | (size.dst_packets == 0), state == UNANSWERED)
+        start = frame["time"].to_numpy()
+        keys = Keys(
+            client=np.where(reply, identity[1], identity[0]),
+            server=np.where(reply, identity[0], identity[1]),
+            port=(protocol.astype(np.int32) << 17) + port,
+            stamp=ticks(start + np.fmax(size.duration, 0)),
+            usable=known & (start > 0),
+            client_home=np.where(reply, home[1], home[0]),
+            server_home=np.where(reply, home[0], home[1]),
+            reply=reply,
+            failed=(unanswered | (state == REFUSED)) & ~group,
+            continued=(flags != 0) & (flags & SYN == 0),
+        )
+        direction = np.where(known, home[0] * np.uint8(2) + home[1], np.uint8(4))
+        codes = (
+            direction,
+            protocol,
+            categories.port_codes(port),
+            categories.SERVICES.codes(frame["service"]),
+            state,
+            categories.flag_codes(flags),
+        )
+        return Traits(np.array(keys, np.int32), sizes, dict(zip(CATEGORIES, codes, strict=True)))
+
+    def _endpoints(self, frame: pl.DataFrame) -> tuple[NDArray[Any], ...]:
+        """Identity and home of [source, destination]; whether the flow is to a group; has both."""
+        addresses = parse_addresses(pl.concat([frame["src_ip"], frame["dst_ip"]]))
+        group = GROUPS.hold(addresses)
+        home = group | ON_LINK.hold(addresses) | (self._home or PRIVATE).hold(addresses)
+        if not self._home:
+            home |= pl.concat([frame["src_local"], frame["dst_local"]]).fill_null(False).to_numpy()
+        # The netmask is not known, but nearly every home address that ends in 255 is a broadcast.
+        group |= home & (addresses.high == 0) & (addresses.low.astype(np.uint8) == 255)
+        identity = addresses.identities().view(np.int32)
+        ends = (2, frame.height)
+        known = addresses.known.reshape(ends).all(axis=0)
+        return identity.reshape(ends), home.reshape(ends), group.reshape(ends)[1], np.asarray(known)
+
+
+def _ports(column: pl.Series, has_ports: NDArray[np.bool_]) -> NDArray[np.int32]:
+    ports = column.fill_null(-1).to_numpy()
+    return np.where(has_ports & (ports >= 0) & (ports < 65536), ports, np.int32(-1))
+
+
+def _ranks_as_server(port: NDArray[np.int32], other: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Whether `port` lies in a lower range than `other`: system, registered, then ephemeral."""
+    return ((port < 1024) & (other >= 1024)) | ((port < 32768) & (other >= 32768))
