@@ -49,6 +49,8 @@ def decode(blob: bytes) -> Any:
     if len(blob) < _HEADER.size or not blob.startswith(_MAGIC):
         raise StreamidsError("it is not a streamids model or snapshot")
     _, version, checksum = _HEADER.unpack_from(blob)
+    if version == 0:
+        raise StreamidsError("it is corrupt: it has no format version")
     if version > VERSION:
         raise StreamidsError(
             f"it has format version {version} and this release reads up to {VERSION}; upgrade streamids"
