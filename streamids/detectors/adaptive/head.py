@@ -1,0 +1,78 @@
+"""The classifier that labels train: one hidden layer, an attack logit and a logit per attack class."""
+
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from streamids.detectors.autoencoder import Network, init_network, one_hot
+from streamids.features.space import CLASS_SLOTS, FeatureSpace
+from streamids.formats.records import ATTACK, UNKNOWN
+
+HIDDEN = 64
+RATE = 0.01
+MOMENTUM, SMOOTHING = 0.9, 0.99
+WEIGHT_DECAY = 0.01
+CLASS_WEIGHT = 0.3
+# Cycles per standard deviation, and phase, of the waves that each feature also passes through.
+WAVES = ((0.5, 0.0), (0.5, 0.25))
+
+
+class Head(NamedTuple):
+    network: Network
+    momentum: Network
+    squares: Network
+    steps: Any
+
+    @classmethod
+    def untrained(cls, space: FeatureSpace, seed: int) -> Self:
+        inputs = space.width + len(WAVES) * len(space.numeric)
+        network = init_network([inputs, HIDDEN, 1 + CLASS_SLOTS], seed)
+        momentum, squares = (jax.tree.map(np.zeros_like, network) for _ in range(2))
+        return cls(network, momentum, squares, np.float32(0))
+
+    def step(self, inputs: jax.Array, label: jax.Array, attack_class: jax.Array) -> tuple[Self, jax.Array]:
+        """One AdamW step. Also returns each row's loss before it."""
+        gradients, losses = jax.grad(_objective, has_aux=True)(self.network, inputs, label, attack_class)
+        steps = self.steps + 1
+        momentum = jax.tree.map(lambda old, new: new + MOMENTUM * (old - new), self.momentum, gradients)
+        squares = jax.tree.map(lambda old, new: new**2 + SMOOTHING * (old - new**2), self.squares, gradients)
+        rate = RATE * jnp.sqrt(1 - SMOOTHING**steps) / (1 - MOMENTUM**steps)
+        network = jax.tree.map(
+            lambda value, mean, square: (
+                value - rate * (mean / (jnp.sqrt(square) + 1e-5) + WEIGHT_DECAY * value)
+            ),
+            self.network,
+            momentum,
+            squares,
+        )
+        return self._make((network, momentum, squares, steps)), losses
+
+
+def embed(standard: jax.Array, codes: jax.Array, slots: tuple[int, ...]) -> jax.Array:
+    """The head's inputs. Triangle waves let it single out a narrow range, such as a port, as a tree can."""
+    cycles = (standard * frequency + phase for frequency, phase in WAVES)
+    waves = (4 * jnp.abs(cycle - jnp.floor(cycle) - 0.5) - 1 for cycle in cycles)
+    return jnp.concatenate([standard, *waves, one_hot(codes, slots)], axis=1)
+
+
+def predict(network: Network, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The log-odds of an attack, and the logits of its class."""
+    hidden, output = network
+    logits = jax.nn.relu(inputs @ hidden.weights + hidden.bias) @ output.weights + output.bias
+    return logits[:, 0], logits[:, 1:]
+
+
+def log_loss(odds: jax.Array, label: jax.Array) -> jax.Array:
+    return jnp.where(label == UNKNOWN, 0, jax.nn.softplus(jnp.where(label == ATTACK, -odds, odds)))
+
+
+def _objective(
+    network: Network, inputs: jax.Array, label: jax.Array, attack_class: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    odds, classes = predict(network, inputs)
+    losses = log_loss(odds, label)
+    named = attack_class[:, None] == np.arange(CLASS_SLOTS)
+    class_losses = -jnp.sum(jax.nn.log_softmax(classes), axis=1, where=named)
+    return jnp.mean(losses + CLASS_WEIGHT * class_losses), losses

@@ -1,0 +1,43 @@
+"""The units in which labelled rows are stored, compared and learnt."""
+
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+# A feature that has hardly moved is not blown up to look as if it had.
+LEAST_VARIANCE = 0.02
+FARTHEST = 6.0
+# Rows after which the units move only slowly, so that what was learnt in them stays true.
+HORIZON = 1e6
+
+
+def compress(numeric: jax.Array) -> jax.Array:
+    return jnp.sign(numeric) * jnp.log1p(jnp.abs(numeric))
+
+
+class Moments(NamedTuple):
+    """Running mean and variance of each compressed feature, over the rows where it is known."""
+
+    weight: Any
+    mean: Any
+    variance: Any
+
+    @classmethod
+    def empty(cls, features: int) -> Self:
+        return cls._make(np.zeros(features, np.float32) for _ in cls._fields)
+
+    def update(self, values: jax.Array, rows: jax.Array) -> Self:
+        known = rows[:, None] & ~jnp.isnan(values)
+        offsets = jnp.where(known, values - self.mean, 0)
+        weight = self.weight + known.sum(0)
+        total = jnp.maximum(weight, 1)
+        shift = offsets.sum(0) / total
+        variance = (self.weight * self.variance + (offsets**2).sum(0)) / total - shift**2
+        return self._make((jnp.minimum(weight, HORIZON), self.mean + shift, jnp.maximum(variance, 0)))
+
+    def standardise(self, values: jax.Array) -> jax.Array:
+        """What is not known becomes the mean."""
+        scaled = (values - self.mean) * jax.lax.rsqrt(self.variance + LEAST_VARIANCE)
+        return jnp.where(jnp.isnan(values), 0, jnp.clip(scaled, -FARTHEST, FARTHEST))
