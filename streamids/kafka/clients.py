@@ -11,6 +11,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from streamids.errors import StreamidsError
+from streamids.kafka.diagnosis import hung_up, remedy
 from streamids.kafka.settings import KafkaSettings
 
 Client = TypeVar("Client")
@@ -61,12 +62,16 @@ def check_reachable(settings: KafkaSettings) -> None:
             probe.poll(0)
         causes = [error for error in errors if error.code() != KafkaError._ALL_BROKERS_DOWN]
         denied = [error for error in causes if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL)]
-        patience = _REFUSAL_SECONDS if len(causes) < len(errors) else _SILENCE_SECONDS
-        if denied or time.monotonic() - started > patience:
-            cause = next(reversed(denied or causes), None)
-            raise StreamidsError(
-                f"Cannot connect to Kafka at {settings.broker}: {_diagnose(settings, cause)}"
-            )
+        all_down = len(causes) < len(errors)
+        if denied or time.monotonic() - started > (_REFUSAL_SECONDS if all_down else _SILENCE_SECONDS):
+            break
+    if causes:
+        reason = describe(settings, (denied or causes)[-1])
+    elif all_down:
+        reason = hung_up(settings)
+    else:
+        reason = f"no answer in {_SILENCE_SECONDS:.0f} s. Check --broker, and any firewall on the way."
+    raise StreamidsError(f"Cannot connect to Kafka at {settings.broker}: {reason}")
 
 
 @contextmanager
@@ -83,7 +88,7 @@ def describe(settings: KafkaSettings, error: KafkaError) -> str:
     text = " ".join(_redact(settings, error.str()).split())
     if error.name().endswith("AUTHORIZATION_FAILED"):
         return f"{text.rstrip('.')}. This account lacks an ACL; docs/kafka.md lists those needed."
-    return text
+    return remedy(error.str()) or text
 
 
 def _new(kind: Callable[[dict[str, Any]], Client], settings: KafkaSettings, defaults: Properties) -> Client:
@@ -114,12 +119,4 @@ def _redact(settings: KafkaSettings, text: str) -> str:
     for name, value in (_connection(settings) | settings.kafka_property).items():
         if value and _SECRET_NAME.search(name):
             text = text.replace(value, "***")
-    return text
-
-
-def _diagnose(settings: KafkaSettings, error: KafkaError | None) -> str:
-    if error is None:
-        return f"no answer in {_SILENCE_SECONDS:.0f} s. Check --broker, and any firewall on the way."
-    # Drop the broker's name and the connection's state, which librdkafka puts around the cause.
-    text = re.sub(r"^\S+/\S+: | \(after \d+ms in state .*$", "", describe(settings, error))
     return text

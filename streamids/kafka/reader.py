@@ -7,7 +7,7 @@ from typing import Self
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
 
 from streamids.errors import StreamidsError
-from streamids.kafka.clients import REQUEST_SECONDS, explained, new_consumer
+from streamids.kafka.clients import REQUEST_SECONDS, Properties, explained, new_consumer
 from streamids.kafka.embedded import is_embedded
 from streamids.kafka.settings import KafkaSettings
 
@@ -17,7 +17,7 @@ _BATCH = 5000
 class TopicReader:
     """Starts at the beginning of every partition, unless told otherwise by `seek`."""
 
-    def __init__(self, settings: KafkaSettings, topic: str) -> None:
+    def __init__(self, settings: KafkaSettings, topic: str, properties: Properties | None = None) -> None:
         self.topic = topic
         self._settings = settings
         self._consumer = new_consumer(
@@ -28,6 +28,7 @@ class TopicReader:
                 # A seek waits for the fetch before it.
                 "fetch.wait.max.ms": 100,
                 "queued.max.messages.kbytes": 8192,
+                **(properties or {}),
             },
         )
         self._next: dict[int, int] | None = None

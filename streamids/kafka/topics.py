@@ -56,8 +56,9 @@ PLANS = {
     REJECTS: TopicPlan(_kept_for(8)),
     STATE: TopicPlan(_COMPACTED, scales=True),
     SUMMARIES: TopicPlan(_kept_for(8)),
-    CONTROL: TopicPlan(_COMPACTED),
-    MODELS: TopicPlan(_COMPACTED),
+    # A partition that is behind must see a label and its correction, not just the correction.
+    CONTROL: TopicPlan(_COMPACTED | {"min.compaction.lag.ms": str(8 * DAY_MS)}),
+    MODELS: TopicPlan(_COMPACTED, scales=True),
     STATUS: TopicPlan(_COMPACTED | {"segment.bytes": str(1 << 20)}),
 }
 

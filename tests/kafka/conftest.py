@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture(scope="package")
+def secured_broker(new_broker):
+    with new_broker(secured=True) as broker:
+        yield broker
