@@ -75,3 +75,5 @@ class Parsed:
     """At most one entry per layout, and none that is empty."""
     rejects: list[Reject] = field(default_factory=list)
     skipped: int = 0
+    notes: tuple[str, ...] = ()
+    """For the user, each said once: the format that was recognised, the columns that are used."""

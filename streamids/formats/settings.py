@@ -1,9 +1,38 @@
 """How input is read."""
 
-from pydantic import Field
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator
 
 from streamids.settings import Settings
 
 
 class FormatSettings(Settings):
-    format: str | None = Field(None, description="Input format. Default: recognised from the content.")
+    format: str | None = Field(
+        None, description="Input format, such as zeek or table. Default: recognised from the content."
+    )
+    fields: tuple[str, ...] = Field((), description="Field names, in order, of lines that have no header.")
+    columns: dict[str, str] = Field(
+        default_factory=dict, description="Read a column of your own as a flow field: src_ip=client."
+    )
+    label_column: str | None = Field(None, description="The column that holds labels. Default: label.")
+    benign_labels: tuple[str, ...] = Field((), description="More labels that mean benign.")
+    ignore: tuple[str, ...] = Field((), description="Columns to leave out.")
+    categorical: tuple[str, ...] = Field((), description="Columns of a table that hold categories.")
+    date_order: Literal["day-first", "month-first"] | None = Field(
+        None, description="How to read a date like 04/01/2018."
+    )
+    decimal_mark: Literal["point", "comma"] | None = Field(
+        None, description="How to read a number like 1,234 in a file. Default: as the file's other numbers."
+    )
+    time_zone: str = Field("UTC", description="The zone of times that state none, such as Europe/Prague.")
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; use a name like Europe/Prague") from None
+        return name

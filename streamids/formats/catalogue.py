@@ -1,0 +1,93 @@
+"""Which sensor wrote a record, and which of its columns is which field, under the user's settings."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+
+from streamids.errors import StreamidsError
+from streamids.formats import registry
+from streamids.formats.sensor import Sensor, fold
+from streamids.formats.sensors import flow
+from streamids.formats.settings import FormatSettings
+
+TABLE = "table"
+SEPARATORS = "\t,;| "
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    if separator == " " and '"' not in line:
+        return line.split()
+    if '"' not in line:
+        return line.split(separator)
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return line.split(separator)
+
+
+class Catalogue:
+    def __init__(self, settings: FormatSettings) -> None:
+        self.settings = settings
+        self._ignored = {fold(name) for name in settings.ignore}
+        known = {sensor.name: sensor for sensor in registry.SENSORS}
+        wanted = settings.format and settings.format.lower()
+        if wanted and wanted != TABLE and wanted not in known:
+            raise StreamidsError(f"unknown format {wanted!r}; the formats are {', '.join([*known, TABLE])}")
+        # A name also selects its variants: cicflowmeter selects cicflowmeter-features.
+        self.sensors = [
+            sensor for name, sensor in known.items() if wanted in (None, name, name.split("-")[0])
+        ]
+        self._others = [sensor.is_other_event for sensor in known.values() if sensor.is_other_event]
+        if wanted == TABLE:
+            self._others = []
+        if settings.columns:
+            self.sensors.insert(0, self._mapped_flow())
+
+    def recognise(self, columns: Iterable[str]) -> Sensor | None:
+        keys = {fold(name) for name in columns}
+        return next((sensor for sensor in self.sensors if sensor.matches(keys)), None)
+
+    def is_other_event(self, columns: Iterable[str]) -> bool:
+        keys = {fold(name) for name in columns}
+        return any(is_other(keys) for is_other in self._others)
+
+    def bind(self, sensor: Sensor, columns: Sequence[str]) -> dict[str, list[int]]:
+        """For each field, the positions of the columns that spell it. The first is the one to read."""
+        positions: dict[str, list[int]] = {}
+        label = self.settings.label_column and fold(self.settings.label_column)
+        for position, column in enumerate(columns):
+            key = fold(column)
+            name = sensor.field_for(column)
+            if label:
+                name = "label" if key == label else None if name == "label" else name
+            if name and key not in self._ignored:
+                positions.setdefault(name, []).append(position)
+        return positions
+
+    def headerless(self, line: str) -> tuple[tuple[str, ...], str, list[str]] | None:
+        """The field names, separator and cells of a line that comes without a header."""
+        for separator in SEPARATORS:
+            if separator not in line:
+                continue
+            cells = split_line(line, separator)
+            if len(cells) == len(self.settings.fields):
+                return self.settings.fields, separator, cells
+            for sensor in self.sensors:
+                for form in sensor.headerless:
+                    if len(form.fields) == len(cells) and re.match(form.opening, _opening(cells), re.I):
+                        return form.fields, separator, cells
+        return None
+
+    def _mapped_flow(self) -> Sensor:
+        columns = self.settings.columns
+        fields = {*flow.SENSOR.spellings.values()}
+        if unknown := sorted(columns.keys() - fields):
+            raise StreamidsError(
+                f"columns: {unknown[0]!r} is not a flow field. Write FIELD=COLUMN, "
+                f"where FIELD is one of {', '.join(sorted(fields))}"
+            )
+        return flow.with_columns(columns)
+
+
+def _opening(cells: list[str]) -> str:
+    return ",".join(cell.strip().replace(",", ".") for cell in cells[:8])

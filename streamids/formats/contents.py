@@ -1,0 +1,101 @@
+"""What kind of file this is, and its content as batches of JSON texts or of table rows."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from streamids.errors import StreamidsError
+from streamids.formats import json_file
+from streamids.formats.catalogue import Catalogue
+from streamids.formats.delimited import Rows, RowSplitter
+from streamids.formats.headers import MAX_COLUMNS, MAX_TITLE_LINES, Header, find_header, own_header
+from streamids.formats.json_file import Texts
+from streamids.formats.sources import Source, line_blocks
+
+_PARQUET_CELLS = 2_000_000
+_NOT_TEXT = {
+    (b"\xff\xfe", b"\xfe\xff"): "it is UTF-16; save it as UTF-8",
+    (b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n"): (
+        "it is a packet capture; make flows of it first, as with `zeek -r`"
+    ),
+    (b"\x0c\xa5",): "it is a binary nfdump file; print it with `nfdump -r FILE -o json`",
+}
+
+
+class NotRecordsError(StreamidsError):
+    """A file that holds no records of any kind. In a folder it is passed over."""
+
+
+def batches(source: Source, catalogue: Catalogue) -> Iterator[Texts | Rows]:
+    if source.opening().startswith(b"PAR1"):
+        yield from _parquet(source)
+        return
+    pieces = source.pieces()
+    opening = next(pieces, b"").removeprefix(b"\xef\xbb\xbf")
+    while len(opening) < 65536 and not _is_enough(opening) and (more := next(pieces, None)):
+        opening += more
+    for magic, cause in _NOT_TEXT.items():
+        if opening.startswith(magic):
+            raise NotRecordsError(cause)
+    if opening[257:262] == b"ustar":
+        raise NotRecordsError("it is a tar archive; unpack it and name the folder")
+    pieces = chain([opening], pieces)
+    if json_file.is_spread_out(opening):
+        yield from json_file.by_braces(pieces)
+    elif json_file.has_json_lines(opening):
+        yield from json_file.by_line(pieces)
+    elif b"\0" in opening[:256]:
+        raise NotRecordsError("it is not text in UTF-8")
+    elif opening.strip():
+        yield from _table(line_blocks(pieces), catalogue)
+
+
+def _is_enough(opening: bytes) -> bool:
+    """A pipe may have given only part of the first line."""
+    return b"\n" in opening.lstrip(b"[ \t\r\n")
+
+
+def _table(blocks: Iterator[bytes], catalogue: Catalogue) -> Iterator[Rows]:
+    head, found = b"", None
+    lines: list[str] = []
+    for block in blocks:
+        head += block
+        lines = [line.decode(errors="replace") for line in head.split(b"\n", 2 * MAX_COLUMNS)[:-1]]
+        found = find_header(lines, catalogue)
+        if found or len(lines) > (MAX_COLUMNS if lines[0][:1] in "@%" else MAX_TITLE_LINES):
+            break
+    try:
+        header, start = found or own_header(lines)
+    except StreamidsError as error:
+        raise NotRecordsError(str(error)) from None
+    rest = head.split(b"\n", start)[-1]
+    yield from RowSplitter(header, catalogue).split(chain([rest], blocks), start + 1)
+
+
+def _parquet(source: Source) -> Iterator[Rows]:
+    """A row's number stands in for its line."""
+    try:
+        with source.seekable() as stream:
+            stream.seek(0)
+            table = pl.scan_parquet(stream)
+            schema = table.collect_schema()
+            flat = {name: kind for name, kind in schema.items() if not kind.is_nested() and kind != pl.Binary}
+            header = Header(tuple(name.strip() for name in flat), ",")
+            table = table.select(
+                _as_cells(pl.nth(schema.names().index(name)), kind).alias(str(position))
+                for position, (name, kind) in enumerate(flat.items())
+            )
+            first = 1
+            for frame in table.collect_batches(chunk_size=_PARQUET_CELLS // max(len(flat), 40)):
+                yield Rows(header, frame, np.arange(first, first + frame.height))
+                first += frame.height
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise StreamidsError(f"it is a damaged Parquet file: {error}") from None
+
+
+def _as_cells(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    if isinstance(kind, pl.Duration):
+        column = column.dt.total_microseconds() / 1e6
+    return column.cast(pl.String)

@@ -1,0 +1,172 @@
+"""The fast path: typed decoders, compiled from the shapes of messages that the general path has read.
+
+A decoder takes only messages whose keys lie between two shapes, both of which have the same plan, and
+whose values have the types seen before. It refuses all else, so it can change speed but never a result.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import Annotated, Any
+
+import msgspec
+import polars as pl
+
+from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape
+
+MAX_DECODERS = 8
+MAX_PATHS = 400
+
+_SCALAR = str | float | bool | None
+_UNUSED = _SCALAR | list[_SCALAR]
+_INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_DTYPES: dict[Any, Any] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
+
+Types = dict[Path, Any]
+"""By path: dict for an object, _UNUSED, a key of _DTYPES, or None while only null has been seen."""
+
+
+class Decoder:
+    def __init__(self, plan: Plan, types: Types, required: frozenset[Path]) -> None:
+        self.plan, self.types, self.required = plan, types, required
+        self.hits = 0
+        self._children: dict[Path, list[Path]] = {(): []} | {
+            p: [] for p, kind in types.items() if kind is dict
+        }
+        for path in types:
+            self._children[path[:-1]].append(path)
+        self._decode = msgspec.json.Decoder(self._struct(())).decode
+
+    def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, list[Any]], list[int]]:
+        """The used values of the messages that fit, and the positions of those that do not."""
+        structs: list[Any] = []
+        refused: list[int] = []
+        remaining = iter(messages)
+        while True:
+            try:
+                structs.extend(map(self._decode, remaining))
+                break
+            except (msgspec.DecodeError, UnicodeError):
+                refused.append(len(structs) + len(refused))
+        self.hits = self.hits // 2 + len(structs)
+        return dict(self._columns((), structs)) if structs else {}, refused
+
+    def fields(self, columns: dict[Path, list[Any]]) -> dict[str, pl.Series]:
+        fields = {}
+        for name, path in self.plan.fields.items():
+            if (kind := self.types[path]) in _DTYPES:
+                series = pl.Series(columns[path], dtype=_DTYPES[kind])
+                fields[name] = series if kind in (str, float) else series.cast(pl.String)
+        return fields
+
+    def _columns(self, parent: Path, structs: list[Any]) -> Iterator[tuple[Path, list[Any]]]:
+        paths = self._children[parent]
+        values = list(chain.from_iterable(map(msgspec.structs.astuple, structs)))
+        for position, path in enumerate(paths):
+            if self.types[path] is dict:
+                if any(used[: len(path)] == path for used in used_paths(self.plan)):
+                    yield from self._columns(path, values[position :: len(paths)])
+            elif self.types[path] is not _UNUSED:
+                yield path, values[position :: len(paths)]
+
+    def _struct(self, parent: Path) -> Any:
+        fields: list[Any] = []
+        for position, path in enumerate(self._children[parent]):
+            kind, default = self.types[path], None
+            if kind is dict:
+                kind = self._struct(path)
+                default = None if path in self.required else kind()
+            elif kind is not None and not self.plan.carriers:
+                kind = (_INT64 if kind is int else kind) | None
+            if path in self.required:
+                fields.append((f"f{position}", kind, msgspec.field(name=path[-1])))
+            else:
+                fields.append((f"f{position}", kind, msgspec.field(name=path[-1], default=default)))
+        return msgspec.defstruct(
+            "Shape", fields, kw_only=True, frozen=True, forbid_unknown_fields=True, gc=False
+        )
+
+
+def used_paths(plan: Plan) -> Sequence[Path]:
+    return list(plan.fields.values()) or plan.carriers
+
+
+def learn(decoders: list[Decoder], flat: dict[Path, Any], plan_for: Callable[[Shape], Plan]) -> None:
+    """Widen a decoder to take messages like this one, or add a decoder for them."""
+    plan = plan_for(tuple(flat))
+    types = _types(plan, flat)
+    if types is None:
+        return
+    for position, decoder in enumerate(decoders):
+        if wider := _widened(decoder, plan, types, plan_for):
+            decoders[position] = wider
+            return
+    del decoders[MAX_DECODERS - 1 :]
+    decoders.append(Decoder(plan, types, frozenset(types)))
+
+
+def _types(plan: Plan, flat: dict[Path, Any]) -> Types | None:
+    if plan.ambiguous or len(flat) > MAX_PATHS or len(carriers := _carriers(plan, flat)) > 1:
+        return None
+    types: Types = {}
+    for path, value in flat.items():
+        # msgspec cannot name a key that needs escaping.
+        plain = path[-1].isprintable() and not {'"', "\\"} & set(path[-1]) and 0 < len(path[-1]) < 100
+        nested = type(value) is list and any(type(item) in (dict, list) for item in value)
+        if not plain or nested or len(path) >= MAX_DEPTH:
+            return None
+        types[path] = dict if type(value) is dict else _UNUSED
+    if plan.sensor is None:
+        return types | dict.fromkeys(carriers, str) if carriers else None
+    for name, path in plan.fields.items():
+        kind = type(flat[path])
+        if name in plan.sensor.numbers and kind is int:
+            kind = float
+        if kind is dict and name in plan.sensor.shadowed:
+            continue
+        if kind in (dict, list) or (kind is float and name not in plan.sensor.numbers):
+            return None
+        types[path] = None if flat[path] is None else kind
+    return types
+
+
+def _carriers(plan: Plan, flat: dict[Path, Any]) -> list[Path]:
+    return [path for path in plan.carriers if type(flat[path]) is not dict]
+
+
+def _widened(decoder: Decoder, plan: Plan, types: Types, plan_for: Callable[[Shape], Plan]) -> Decoder | None:
+    if _target(decoder.plan) != _target(plan):
+        return None
+    merged = _merged_order(decoder.types, types)
+    for path, kind in types.items():
+        if merged[path] is None:
+            merged[path] = kind
+        elif kind is not None and merged[path] is not kind:
+            return None
+    required = decoder.required.intersection(types)
+    widest = plan_for(tuple(merged))
+    narrowest = plan_for(tuple(path for path in merged if path in required))
+    if (
+        len(merged) > MAX_PATHS
+        or widest.ambiguous
+        or not _target(widest) == _target(narrowest) == _target(plan)
+    ):
+        return None
+    wider = Decoder(widest, merged, required)
+    wider.hits = decoder.hits
+    return wider
+
+
+def _merged_order(known: Types, new: Types) -> Types:
+    """Keep keys in the order in which they are written: msgspec looks for the next one first."""
+    order, position = list(known), 0
+    for path in new:
+        if path in known:
+            position = order.index(path) + 1
+        else:
+            order.insert(position, path)
+            position += 1
+    return {path: known.get(path) for path in order}
+
+
+def _target(plan: Plan) -> tuple[Any, ...]:
+    return plan.sensor, plan.root, plan.carriers, plan.other_event

@@ -1,0 +1,209 @@
+"""Files, folders and standard input: as records, or as the messages that a shipper would send."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import orjson
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.errors import StreamidsError
+from streamids.formats.catalogue import TABLE, Catalogue
+from streamids.formats.contents import NotRecordsError, batches
+from streamids.formats.delimited import Rows
+from streamids.formats.json_file import Texts
+from streamids.formats.messages import MessageParser
+from streamids.formats.normalise import Normaliser, Outcome
+from streamids.formats.one_message import MessageReader
+from streamids.formats.records import Parsed, Records, Reject
+from streamids.formats.settings import FormatSettings
+from streamids.formats.shapes import Unusable, flatten
+from streamids.formats.sources import Progress, Source, open_sources
+from streamids.formats.table_file import SAMPLE_ROWS, TableFile
+
+
+@dataclass(frozen=True)
+class Messages:
+    """One batch for a topic."""
+
+    values: list[bytes] = field(default_factory=list)
+    rejects: list[Reject] = field(default_factory=list)
+    """Rows that could not be made into messages."""
+    skipped: int = 0
+    notes: tuple[str, ...] = ()
+    table: bool = False
+    """Whether these are rows of the user's own table, which a worker reads only with `--format table`."""
+    times: NDArray[np.float64] | None = None
+    """On request, each message's flow time, or NaN."""
+    sources: list[str | None] | None = None
+    """On request, each message's source address, or None."""
+
+
+def read_files(
+    paths: Sequence[Path], settings: FormatSettings, progress: Progress | None = None
+) -> Iterator[Parsed]:
+    """`index` counts flows from 0 across all files. A reject's index is its line number."""
+    flows = 0
+    for batch in _Reader(settings).batches(paths, progress):
+        parsed = batch.parse()
+        if parsed.records:
+            places = np.sort(np.concatenate([found.frame["index"].to_numpy() for found in parsed.records]))
+            parsed = replace(parsed, records=[_counted(found, places, flows) for found in parsed.records])
+            flows += len(places)
+        yield parsed
+
+
+def read_messages(
+    paths: Sequence[Path],
+    settings: FormatSettings,
+    progress: Progress | None = None,
+    *,
+    details: bool = False,
+) -> Iterator[Messages]:
+    """JSON passes through untouched, and table rows become JSON. `details` adds times and sources."""
+    parser = MessageParser(settings)
+    for batch in _Reader(settings).batches(paths, progress):
+        messages = batch.messages()
+        if details:
+            times = np.full(len(messages.values), np.nan)
+            sources = np.full(len(messages.values), None)
+            for found in parser.parse(messages.values).records:
+                for name, column in (("time", times), ("src_ip", sources)):
+                    if name in found.frame.columns:
+                        column[found.frame["index"].to_numpy()] = found.frame[name].to_numpy()
+            messages = replace(messages, times=times, sources=sources.tolist())
+        yield messages
+
+
+def _counted(found: Records, places: NDArray[np.int64], before: int) -> Records:
+    whole = found.frame.height == len(places)
+    ranks = np.arange(len(places)) if whole else np.searchsorted(places, found.frame["index"].to_numpy())
+    return Records(found.layout, found.frame.with_columns(pl.Series("index", ranks + before)))
+
+
+@dataclass
+class _Batch:
+    """A batch with no records, which only has something to say."""
+
+    file: str
+    notes: tuple[str, ...] = ()
+    rejects: tuple[Reject, ...] = ()
+
+    def parse(self) -> Parsed:
+        return Parsed(rejects=list(self.rejects), notes=self.notes)
+
+    def messages(self) -> Messages:
+        return Messages(rejects=list(self.rejects), notes=self.notes)
+
+
+@dataclass(kw_only=True)
+class _JsonBatch(_Batch):
+    texts: Texts
+    parser: MessageParser
+
+    def parse(self) -> Parsed:
+        parsed = self.parser.parse(self.texts.values)
+        rejects = [replace(bad, index=self.texts.lines[bad.index], file=self.file) for bad in parsed.rejects]
+        return replace(parsed, rejects=rejects, notes=tuple(f"{self.file}: {note}" for note in parsed.notes))
+
+    def messages(self) -> Messages:
+        return Messages(self.texts.values, table=self.parser.reader.infers_tables)
+
+
+@dataclass(kw_only=True)
+class _TableBatch(_Batch):
+    rows: Rows
+    table: TableFile
+    normaliser: Normaliser
+
+    def parse(self) -> Parsed:
+        raw = self.table.raw(self.rows)
+        outcome = Outcome([raw] if raw else [], self.rows.causes, self.rows.skipped)
+        records = self.normaliser.records(outcome)
+        return Parsed(records, self._rejects(), outcome.skipped, self.notes)
+
+    def messages(self) -> Messages:
+        values = self.table.messages(self.rows)
+        own = self.table.sensor is not None and self.table.sensor.name == TABLE
+        return Messages(values, self._rejects(), self.rows.skipped, self.notes, own)
+
+    def _rejects(self) -> list[Reject]:
+        lines = sorted(self.rows.causes)
+        written = zip(lines, self.rows.written(lines), strict=True)
+        return [Reject(line, self.rows.causes[line], raw, self.file) for line, raw in written]
+
+
+class _Reader:
+    """Holds what lasts from file to file, so that several files read as one stream."""
+
+    def __init__(self, settings: FormatSettings) -> None:
+        self._catalogue = Catalogue(settings)
+        self._normaliser = Normaliser(settings)
+        self._sensors = MessageParser(settings)
+        self._tables = MessageParser(settings.model_copy(update={"format": TABLE}))
+        self._said: set[str] = set()
+
+    def batches(self, paths: Sequence[Path], progress: Progress | None) -> Iterator[_Batch]:
+        for source, report in open_sources(paths, progress):
+            try:
+                for batch in self._batches(source):
+                    yield batch
+                    report()
+            except StreamidsError as error:
+                if source.named or not isinstance(error, NotRecordsError):
+                    raise StreamidsError(f"{source.name}: {error}") from None
+                yield _Batch(source.name, (f"{source.name}: passed over, as {error}",))
+
+    def _batches(self, source: Source) -> Iterator[_Batch]:
+        parser: MessageParser | None = None
+        table: TableFile | None = None
+        line = 0
+        for content in batches(source, self._catalogue):
+            if isinstance(content, Texts):
+                parser = parser or self._parser_for(content.values[:SAMPLE_ROWS])
+                line = content.lines[-1]
+                yield _JsonBatch(source.name, texts=content, parser=parser)
+                continue
+            if content.frame.is_empty() and not content.causes and not content.skipped:
+                continue
+            notes: tuple[str, ...] = ()
+            if table is None or table.header != content.header:
+                table = TableFile(content, self._catalogue)
+                if (
+                    not source.named
+                    and table.sensor
+                    and table.sensor.name == TABLE
+                    and not table.sensor.numbers
+                ):
+                    raise NotRecordsError("it is neither a known format nor a table of numbers")
+                if table.description not in self._said:
+                    self._said.add(table.description)
+                    notes = (f"{source.name}: {table.description}",)
+            line = max([line, *content.lines[-1:].tolist(), *content.causes])
+            yield _TableBatch(source.name, notes, rows=content, table=table, normaliser=self._normaliser)
+        if source.damage:
+            cause = f"the file is cut off or damaged here: {source.damage}"
+            yield _Batch(source.name, rejects=(Reject(line + 1, cause, None, source.name),))
+
+    def _parser_for(self, sample: list[bytes]) -> MessageParser:
+        """A file is a table of the user's own only if none of its first records is a sensor's."""
+        settings = self._catalogue.settings
+        if (settings.format or TABLE).lower() != TABLE:
+            return self._sensors
+        reader = MessageReader(settings.model_copy(update={"format": None}))
+        records = []
+        for value in sample:
+            with suppress(Unusable):
+                if not settings.format and value.lstrip().startswith(b"{"):
+                    reader.read(value)
+                    return self._sensors
+            with suppress(Unusable, orjson.JSONDecodeError):
+                if isinstance(document := orjson.loads(value), dict):
+                    records.append(flatten(document))
+        if not records:
+            return self._sensors
+        self._tables.reader.prime(records)
+        return self._tables

@@ -1,0 +1,88 @@
+"""The records of a JSON file: one to a line, or pretty-printed, or in an array."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from streamids.formats.one_message import MAX_MESSAGE_BYTES
+from streamids.formats.sources import line_blocks
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Records that are still bytes, with the line on which each starts."""
+
+    values: list[bytes]
+    lines: Sequence[int]
+
+
+def _balanced(depth: int) -> bytes:
+    inner = b"|" + _balanced(depth - 1) if depth else b""
+    return rb'\{(?:[^"{}]++|"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"' + inner + rb")*+\}"
+
+
+_OBJECT = re.compile(_balanced(12))
+_BETWEEN = re.compile(rb"[\s,\[\]]*+")
+_SPREAD_OUT = re.compile(rb'\s*(\[\s*[{\]]|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+")')
+
+
+def is_spread_out(opening: bytes) -> bool:
+    return bool(_SPREAD_OUT.match(opening[:65536]))
+
+
+def has_json_lines(opening: bytes) -> bool:
+    """A title, or the tail of a line cut by rotation, may come before the first record."""
+    return bool(re.search(rb'^[ \t]*\{\s*"', b"\n".join(opening[:65536].lstrip().split(b"\n", 8)[:8]), re.M))
+
+
+def by_line(pieces: Iterator[bytes]) -> Iterator[Texts]:
+    first = 1
+    for block in line_blocks(pieces):
+        values = block.split(b"\n")[:-1]
+        lines: Sequence[int] = range(first, first + len(values))
+        first += len(values)
+        if not all(values) or any(map(bytes.isspace, values)):
+            lines = [line for line, value in zip(lines, values, strict=True) if value.strip()]
+            values = [value for value in values if value.strip()]
+        if values:
+            yield Texts(values, lines)
+
+
+def by_braces(pieces: Iterator[bytes]) -> Iterator[Texts]:
+    """After a damaged record, reading goes on at the next brace that is indented no further than its own."""
+    text, line, piece = b"", 1, next(pieces, None)
+    while piece is not None:
+        text += piece
+        values, lines, position = [], [], 0
+        for start, end in _spans(text, final=not piece):
+            line += text.count(b"\n", position, start)
+            values.append(text[start:end])
+            lines.append(line)
+            line += text.count(b"\n", start, end)
+            position = end
+        text = text[position:]
+        if not text.strip() and len(text) > MAX_MESSAGE_BYTES:
+            text, line = b"", line + text.count(b"\n")
+        if values:
+            yield Texts(values, lines)
+        piece = next(pieces, b"") if piece else None
+
+
+def _spans(text: bytes, final: bool) -> Iterator[tuple[int, int]]:
+    position = 0
+    while (start := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        margin = text[max(position, start - 64) : start].rpartition(b"\n")
+        indent = len(margin[2]) if margin[1] or not position else 0
+        following = _next_record(indent).search(text, start, start + MAX_MESSAGE_BYTES)
+        limit = following.start() if following else min(len(text), start + MAX_MESSAGE_BYTES + 1)
+        if whole := _OBJECT.match(text, start, limit):
+            position = whole.end()
+        elif following or final or limit < len(text):
+            position = limit
+        else:
+            return
+        yield start, position
+
+
+def _next_record(indent: int) -> re.Pattern[bytes]:
+    return re.compile(rb"\n[ \t]{0,%d}\{" % indent)

@@ -1,0 +1,122 @@
+"""Kafka messages, or the lines of a JSON file, to records. Each message is recognised on its own."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.formats import decoders
+from streamids.formats.normalise import Normaliser, Outcome, Raw
+from streamids.formats.one_message import MAX_ENVELOPES, MAX_MESSAGE_BYTES, MessageReader, Row, unframed
+from streamids.formats.records import Parsed, Reject
+from streamids.formats.sensor import Sensor
+from streamids.formats.settings import FormatSettings
+from streamids.formats.shapes import Unusable
+
+# Compiling a decoder costs as much as reading some hundreds of messages without one.
+_MESSAGES_PER_LESSON = 200
+_FIRST_LOOK = 64
+
+
+class MessageParser:
+    def __init__(self, settings: FormatSettings, *, fast: bool = True) -> None:
+        """`fast=False` turns off the compiled decoders, so that tests can compare the two paths."""
+        self.reader = MessageReader(settings)
+        self._normaliser = Normaliser(settings)
+        self._decoders: list[decoders.Decoder] = []
+        self._fast = fast
+        self._credit = 12 * _MESSAGES_PER_LESSON
+        self._announced: set[Sensor] = set()
+
+    def parse(self, values: Sequence[bytes | None]) -> Parsed:
+        outcome = Outcome()
+        messages: Any = values
+        places = np.arange(len(values))
+        if not all(values) or max(map(len, messages), default=0) > MAX_MESSAGE_BYTES:
+            outcome.causes = {
+                place: cause for place, value in enumerate(values) if (cause := _size_fault(value))
+            }
+            places = np.delete(places, list(outcome.causes))
+            messages = [values[place] for place in places.tolist()]
+        if not self._decoders and len(messages) > _FIRST_LOOK:
+            self._read(messages[:_FIRST_LOOK], places[:_FIRST_LOOK], outcome)
+            messages, places = messages[_FIRST_LOOK:], places[_FIRST_LOOK:]
+        self._read(messages, places, outcome)
+        self._decoders.sort(key=lambda decoder: -decoder.hits)
+
+        sensors = dict.fromkeys(raw.sensor for raw in outcome.raw if raw.sensor not in self._announced)
+        self._announced.update(sensors)
+        records = self._normaliser.records(outcome)
+        rejects = [Reject(place, cause, values[place]) for place, cause in sorted(outcome.causes.items())]
+        return Parsed(records, rejects, outcome.skipped, tuple(map(self.reader.describe, sensors)))
+
+    def dump(self) -> dict[str, Any]:
+        tables = [list(map(list, roles.items())) for roles in self.reader.tables.values()]
+        return {"memory": deepcopy(self._normaliser.memory), "tables": tables}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._normaliser.memory = deepcopy(state["memory"])
+        self._decoders = []
+        self.reader.set_tables([dict(roles) for roles in state["tables"]])
+
+    def _read(self, messages: Sequence[bytes], places: NDArray[np.int64], outcome: Outcome) -> None:
+        left = sorted(self._decode(messages, places, 0, outcome))
+        self._credit = min(self._credit + len(left), 12 * _MESSAGES_PER_LESSON)
+        rows: dict[Sensor, dict[int, Row]] = defaultdict(dict)
+        for place, message, depth in left:
+            try:
+                found = self.reader.read(message, depth)
+            except Unusable as error:
+                outcome.causes[place] = str(error)
+                continue
+            if found is None:
+                outcome.skipped += 1
+            else:
+                rows[found[0]][place] = found[1]
+        outcome.raw.extend(_raw(sensor, found) for sensor, found in rows.items())
+        for flat in self.reader.take_examples():
+            if self._fast and self._credit >= _MESSAGES_PER_LESSON:
+                self._credit -= _MESSAGES_PER_LESSON
+                decoders.learn(self._decoders, flat, self.reader.plan)
+
+    def _decode(
+        self, messages: Sequence[bytes], places: NDArray[np.int64], depth: int, outcome: Outcome
+    ) -> list[tuple[int, bytes, int]]:
+        """Run the compiled decoders. Returns what is left, with its place and its depth in envelopes."""
+        left = []
+        if messages and messages[0][:1] == b"\0":
+            messages = [unframed(message) for message in messages]
+        for decoder in self._decoders:
+            if not messages or (decoder.plan.carriers and depth == MAX_ENVELOPES):
+                continue
+            columns, refused = decoder.take(messages)
+            if len(refused) == len(messages):
+                continue
+            taken = np.delete(places, refused) if refused else places
+            if decoder.plan.sensor:
+                outcome.raw.append(Raw(decoder.plan.sensor, taken, decoder.fields(columns)))
+            else:
+                (lines,) = columns.values()
+                left += self._decode(list(map(str.encode, lines)), taken, depth + 1, outcome)
+            messages, places = [messages[position] for position in refused], places[refused]
+        return left + [
+            (place, message, depth) for place, message in zip(places.tolist(), messages, strict=True)
+        ]
+
+
+def _size_fault(value: bytes | None) -> str | None:
+    if not value:
+        return "the message is null" if value is None else "the message is empty"
+    if len(value) > MAX_MESSAGE_BYTES:
+        return f"the message has {len(value):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
+    return None
+
+
+def _raw(sensor: Sensor, rows: dict[int, Row]) -> Raw:
+    names = set().union(*rows.values())
+    fields = {name: pl.Series([row.get(name) for row in rows.values()], dtype=pl.String) for name in names}
+    return Raw(sensor, np.fromiter(rows, np.int64, len(rows)), fields)

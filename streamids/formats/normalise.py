@@ -1,0 +1,130 @@
+"""Raw fields of one sensor to checked records. Messages and files both end here."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from streamids.formats.cells import Cells, Columns, Numbers, first_text
+from streamids.formats.labels import Meaning, by_name, class_name
+from streamids.formats.records import (
+    ATTACK,
+    BENIGN,
+    FLOW,
+    FLOW_COLUMNS,
+    RECORD_COLUMNS,
+    UNKNOWN,
+    Layout,
+    Records,
+)
+from streamids.formats.sensor import Sensor
+from streamids.formats.settings import FormatSettings
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Rows of one sensor as they were written, with each one's place in the input."""
+
+    sensor: Sensor
+    places: NDArray[np.int64]
+    fields: Mapping[str, pl.Series]
+
+
+@dataclass
+class Outcome:
+    """What becomes of a batch: rows still to be normalised, and those already dealt with."""
+
+    raw: list[Raw] = field(default_factory=list)
+    causes: dict[int, str] = field(default_factory=dict)
+    skipped: int = 0
+
+
+class Normaliser:
+    def __init__(self, settings: FormatSettings) -> None:
+        self._settings = settings
+        self._benign = {word.casefold() for word in settings.benign_labels}
+        self.memory: dict[str, dict[str, Any]] = {}
+        """What each sensor remembers in order to find repeats."""
+
+    def records(self, outcome: Outcome) -> list[Records]:
+        """Normalise the outcome's rows, adding to its causes and skips. `index` is a row's place."""
+        by_sensor: dict[Sensor, list[pl.DataFrame]] = defaultdict(list)
+        for raw in outcome.raw:
+            if not (frame := self._frame(raw, outcome)).is_empty():
+                by_sensor[raw.sensor].append(frame)
+        by_layout: dict[Layout, list[pl.DataFrame]] = defaultdict(list)
+        for sensor, frames in by_sensor.items():
+            frame = in_order(frames)
+            if sensor.repeats:
+                repeats = sensor.repeats(frame, self.memory.setdefault(sensor.name, {}))
+                outcome.skipped += int(repeats.sum())
+                frame = frame.filter(pl.Series(~repeats)).select(_schema(sensor.layout).keys())
+            if not frame.is_empty():
+                by_layout[sensor.layout].append(frame)
+        records = [Records(layout, in_order(frames)) for layout, frames in by_layout.items()]
+        return sorted(records, key=lambda found: found.frame["index"][0])
+
+    def _frame(self, raw: Raw, outcome: Outcome) -> pl.DataFrame:
+        sensor, size = raw.sensor, len(raw.places)
+        cells = Cells(
+            raw.fields, size, self._settings.date_order or sensor.date_order, self._settings.time_zone
+        )
+        columns = sensor.normalise(cells) | self._labels(sensor, cells)
+        schema = _schema(sensor.layout)
+        series = {
+            name: _blank(kind).new_from_index(0, size) for name, kind in schema.items() if name not in columns
+        }
+        series["index"] = pl.Series(raw.places)
+        series |= {name: _series(values, schema.get(name)) for name, values in columns.items()}
+        frame = pl.DataFrame({name: series[name] for name in schema | series})
+
+        dropped = cells.skipped.copy()
+        outcome.skipped += int(dropped.sum())
+        for row, cause in cells.causes.items():
+            if not cells.skipped[row]:
+                outcome.causes[int(raw.places[row])] = f"{sensor.name}: {cause}"
+                dropped[row] = True
+        return frame.filter(pl.Series(~dropped)) if dropped.any() else frame
+
+    def _labels(self, sensor: Sensor, cells: Cells) -> Columns:
+        interpret = sensor.label
+        if self._settings.label_column and sensor.label in (None, Sensor.label):
+            interpret = by_name
+        if interpret is None or "label" not in cells:
+            return {"label": pl.Series(np.full(cells.size, UNKNOWN, np.int8))}
+
+        def meaning(text: str) -> Meaning:
+            return Meaning(BENIGN) if text.casefold() in self._benign else interpret(text)
+
+        label = np.nan_to_num(cells.coded("label", lambda text: meaning(text).label), nan=UNKNOWN)
+        named = first_text(
+            cells.text("label", lambda text: meaning(text).attack_class),
+            cells.text("attack_class", class_name),
+        )
+        return {
+            "label": label,
+            "attack_class": named.zip_with(pl.Series(label == ATTACK), named.clear(len(named))),
+        }
+
+
+def in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    return frames[0] if len(frames) == 1 else pl.concat(frames).sort("index").rechunk()
+
+
+def _schema(layout: Layout) -> dict[str, pl.DataType]:
+    return RECORD_COLUMNS | FLOW_COLUMNS if layout == FLOW else RECORD_COLUMNS
+
+
+@cache
+def _blank(kind: pl.DataType) -> pl.Series:
+    return pl.Series([None], dtype=kind)
+
+
+def _series(values: pl.Series | Numbers, kind: pl.DataType | None) -> pl.Series:
+    series = values if isinstance(values, pl.Series) else pl.Series(values, nan_to_null=True)
+    return series if kind is None or series.dtype == kind else series.cast(kind, strict=False)

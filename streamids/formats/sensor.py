@@ -1,0 +1,83 @@
+"""What a sensor or dataset declares about itself. See sensors/zeek.py for a full example."""
+
+import re
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import polars as pl
+
+from streamids.formats.cells import Cells, Columns, Mask
+from streamids.formats.labels import Meaning, by_keyword
+from streamids.formats.records import FLOW, Layout
+
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def fold(name: str) -> str:
+    """Make `id.orig_h`, `id_orig_h` and `ID Orig H` one name."""
+    return _fold_short(name) if len(name) < 100 else name
+
+
+@lru_cache(maxsize=4096)
+def _fold_short(name: str) -> str:
+    return _PUNCTUATION.sub("", name).casefold()
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+@dataclass(frozen=True)
+class Headerless:
+    """Lines that a sensor writes without a header, known by their width and their first cells."""
+
+    fields: tuple[str, ...]
+    opening: str
+    """A pattern for the start of the line, with its cells joined by commas."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sensor:
+    """Field names match in any letter case and punctuation; `a.b` also matches `b` nested in `a`."""
+
+    name: str
+    marks: tuple[str, ...]
+    """Fields whose presence identifies a record. `a|b` asks for either."""
+    numbers: tuple[str, ...]
+    """The numeric and time fields that `normalise` reads."""
+    texts: tuple[str, ...]
+    normalise: Callable[[Cells], Columns]
+    example: Mapping[str, Any]
+    """One valid record, for the shared tests, the fuzzer and the benchmark."""
+    layout: Layout = FLOW
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Other spellings, each with the field that it stands for."""
+    headerless: tuple[Headerless, ...] = ()
+    label: Callable[[str], Meaning] | None = by_keyword
+    """Interprets the `label` field, which every sensor has without declaring it."""
+    date_order: Literal["day-first", "month-first"] | None = None
+    shadowed: tuple[str, ...] = ()
+    """Fields that shippers overwrite with objects of their own, which then count as missing."""
+    is_other_event: Callable[[Set[str]], bool] | None = None
+    """Knows the sensor's other logs by their folded keys. More keys must never turn a yes to a no."""
+    repeats: Callable[[pl.DataFrame, dict[str, Any]], Mask] | None = None
+    """Finds records that repeat earlier ones. The dictionary is its memory, and must stay JSON."""
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        own = {name: name for name in (*self.numbers, *self.texts)}
+        labels = {"label": "label", "attack_class": "attack_class"} if self.label else {}
+        return {fold(spelling): name for spelling, name in {**labels, **own, **self.aliases}.items()}
+
+    @cached_property
+    def _marks(self) -> list[set[str]]:
+        marks = [{fold(name) for name in mark.split("|")} for mark in self.marks]
+        return [mark | {key for key, name in self.spellings.items() if fold(name) in mark} for mark in marks]
+
+    def field_for(self, column: str) -> str | None:
+        return self.spellings.get(fold(column))
+
+    def matches(self, keys: Set[str]) -> bool:
+        return all(not mark.isdisjoint(keys) for mark in self._marks)

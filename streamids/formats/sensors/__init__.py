@@ -1,0 +1,1 @@
+"""One file per sensor or dataset. Each is listed in registry.py."""

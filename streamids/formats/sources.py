@@ -1,0 +1,214 @@
+"""Files, folders, archives and standard input, as blocks of whole lines."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import select
+import shutil
+import stat
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import zstandard
+
+from streamids.errors import StreamidsError
+from streamids.formats.one_message import MAX_MESSAGE_BYTES
+
+Progress = Callable[[int, int | None], None]
+
+BLOCK_BYTES = 4 << 20
+_MAX_LAYERS = 3
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, zipfile.BadZipFile)
+
+
+class _Zstandard(io.RawIOBase):
+    """Unlike the library's own reader, this one tells a cut-off file from a complete one."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._frame: Any = None
+        self._input, self._output = b"", memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._output:
+            # Small steps, as a few bytes can expand 30,000 times.
+            data, self._input = self._input or self._stream.read1(2048), b""
+            if not data:
+                if self._frame:
+                    raise EOFError("the file ends inside a zstd frame")
+                return 0
+            self._frame = self._frame or zstandard.ZstdDecompressor().decompressobj()
+            self._output = memoryview(self._frame.decompress(data))
+            if self._frame.eof:
+                self._input, self._frame = self._frame.unused_data, None
+        size = min(len(buffer), len(self._output))
+        buffer[:size], self._output = self._output[:size], self._output[size:]
+        return size
+
+
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda stream: io.BufferedReader(_Zstandard(stream)),
+}
+
+
+@dataclass
+class Source:
+    """One file's content, decompressed."""
+
+    name: str
+    stream: Any
+    named: bool
+    """Whether the user named this very file, rather than a folder or an archive that holds it."""
+    live: bool = False
+    damage: str | None = None
+    """Why the content ended early, if it did."""
+
+    def opening(self) -> bytes:
+        try:
+            return bytes(self.stream.peek(8)[:8])
+        except _DAMAGE as error:
+            self.damage = str(error)
+            return b""
+
+    def pieces(self) -> Iterator[bytes]:
+        """The content in large pieces, or from a pipe as soon as it pauses."""
+        parts, size = [], 0
+        try:
+            while not self.damage and (part := self.stream.read1(1 << 20)):
+                parts.append(part)
+                size += len(part)
+                if size >= BLOCK_BYTES or (self.live and not select.select([self.stream], [], [], 0.05)[0]):
+                    yield b"".join(parts)
+                    parts, size = [], 0
+        except _DAMAGE as error:
+            self.damage = str(error)
+        if parts:
+            yield b"".join(parts)
+
+    @contextmanager
+    def seekable(self) -> Iterator[Any]:
+        """For formats whose index is at the end."""
+        if isinstance(getattr(self.stream, "raw", None), io.FileIO) and self.stream.seekable():
+            yield self.stream
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(self.stream, copy)
+            copy.seek(0)
+            yield copy
+
+
+def line_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Blocks that end in a newline. A line past the limit is cut to just over it, for its reader to reject."""
+    rest = b""
+    for piece in pieces:
+        block = rest + piece
+        if b"\r" in block:
+            # A last CR waits, in case its LF is in the next piece.
+            held = block[-1:] == b"\r"
+            block = block[: -1 if held else None].replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
+            block = (block if b"\n" in block else block.replace(b"\r", b"\n")) + b"\r" * held
+        end = block.rfind(b"\n") + 1
+        rest = block[end : end + MAX_MESSAGE_BYTES + 1]
+        if end:
+            yield block[:end]
+    if rest:
+        yield rest.removesuffix(b"\r") + b"\n"
+
+
+def open_sources(
+    paths: Sequence[Path], progress: Progress | None
+) -> Iterator[tuple[Source, Callable[[], None]]]:
+    """Each file's content, with a function that reports how far through all the files we are."""
+    files = [(file, file == path) for path in map(Path, paths) for file in _files(path)]
+    sizes = [_size(file) for file, _ in files]
+    total = None if None in sizes else sum(size or 0 for size in sizes)
+    done = 0
+    for (file, named), size in zip(files, sizes, strict=True):
+        with ExitStack() as stack:
+            try:
+                stream = sys.stdin.buffer if str(file) == "-" else stack.enter_context(file.open("rb"))
+            except OSError as error:
+                raise StreamidsError(f"cannot read {file}: {error.strerror}") from None
+            if not hasattr(stream, "peek"):
+                stream = io.BufferedReader(stream)  # type: ignore[type-var]
+
+            def report(stream: Any = stream, done: int = done, size: int | None = size) -> None:
+                if progress:
+                    progress(done + (0 if size is None else stream.tell()), total)
+
+            name = "standard input" if str(file) == "-" else str(file)
+            for source in _unpacked(Source(name, stream, named, live=_is_pipe(stream)), _MAX_LAYERS):
+                yield source, report
+        done += size or 0
+        if progress:
+            progress(done, total)
+
+
+def _is_pipe(stream: Any) -> bool:
+    try:
+        return not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except OSError:
+        return False
+
+
+def _files(path: Path) -> list[Path]:
+    if str(path) == "-" or not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.rglob("*") if file.is_file() and _is_visible(file.relative_to(path)))
+    if not files:
+        raise StreamidsError(f"there are no files in {path}")
+    return files
+
+
+def _is_visible(path: Path) -> bool:
+    return not any(part.startswith((".", "__MACOSX")) and part != ".." for part in path.parts)
+
+
+def _size(file: Path) -> int | None:
+    if str(file) == "-":
+        return None
+    try:
+        status = file.stat()
+    except OSError as error:
+        raise StreamidsError(f"cannot read {file}: {error.strerror}") from None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def _unpacked(source: Source, layers: int) -> Iterator[Source]:
+    opening = source.opening() if layers else b""
+    for magic, decompressor in _DECOMPRESSORS.items():
+        if opening.startswith(magic):
+            with decompressor(source.stream) as stream:
+                yield from _unpacked(Source(source.name, stream, source.named), layers - 1)
+            return
+    if not opening.startswith(b"PK\x03\x04"):
+        yield source
+        return
+    try:
+        with source.seekable() as stream, zipfile.ZipFile(stream) as archive:
+            members = sorted(
+                name for name in archive.namelist() if name[-1:] != "/" and _is_visible(Path(name))
+            )
+            if "[Content_Types].xml" in members or "META-INF/manifest.xml" in members:
+                raise StreamidsError(f"{source.name} is a spreadsheet or a document; save it as CSV")
+            for name in members:
+                with archive.open(name) as member:
+                    inner = Source(f"{source.name}/{name}", member, source.named and len(members) == 1)
+                    yield from _unpacked(inner, layers - 1)
+    except (*_DAMAGE, RuntimeError, ValueError) as error:
+        raise StreamidsError(f"cannot read the zip file {source.name}: {error}") from None

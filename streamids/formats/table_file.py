@@ -1,0 +1,131 @@
+"""Rows under one header, from text or Parquet: to raw fields for reading, or to JSON for replaying."""
+
+import numpy as np
+import polars as pl
+
+from streamids.errors import StreamidsError
+from streamids.formats import dialect, own_table
+from streamids.formats.catalogue import Catalogue
+from streamids.formats.delimited import Rows
+from streamids.formats.normalise import Raw
+from streamids.formats.sensor import Sensor, fold
+from streamids.formats.times import DAY_AND_MONTH
+
+SAMPLE_ROWS = 1000
+
+
+class TableFile:
+    def __init__(self, first: Rows, catalogue: Catalogue) -> None:
+        self.header = first.header
+        self._settings = settings = catalogue.settings
+        columns = self.header.columns
+        sample = first.frame.head(SAMPLE_ROWS)
+        self.sensor: Sensor | None = catalogue.recognise(columns)
+        self._fields: dict[str, str] = {}
+        self._mark = self._order = None
+        if self.sensor is None and catalogue.is_other_event(columns):
+            self.description = "not a log of flows; its rows are skipped"
+            return
+        self._check_named_columns()
+        if self.sensor:
+            self.description = self.sensor.name
+        else:
+            self.sensor = self._infer_table(sample)
+        self._fields = {name: str(found[0]) for name, found in catalogue.bind(self.sensor, columns).items()}
+        self._numeric = [column for name, column in self._fields.items() if name in self.sensor.numbers]
+        cells = _stacked(sample.select(self._numeric))
+        self._mark = settings.decimal_mark or dialect.decimal_mark(cells)
+        self._grouped = settings.decimal_mark or dialect.has_groups(cells)
+        if not (settings.date_order or self.sensor.date_order):
+            dates = (
+                _stacked(first.frame.select(self._numeric))
+                if cells.str.contains(DAY_AND_MONTH).any()
+                else cells[:0]
+            )
+            self._order = dialect.date_order(dates.str.strip_chars().unique(maintain_order=True))
+
+    def raw(self, rows: Rows) -> Raw | None:
+        frame, lines = self._cleaned(rows)
+        if self.sensor is None or frame.is_empty():
+            return None
+        return Raw(self.sensor, lines, {name: frame[column] for name, column in self._fields.items()})
+
+    def messages(self, rows: Rows) -> list[bytes]:
+        """Each row as a JSON object, with numbers as numbers."""
+        frame, _ = self._cleaned(rows)
+        if self.sensor is None or frame.is_empty():
+            return []
+        texts = {column for column in self._fields.values() if column not in self._numeric}
+        columns = {
+            name: cells.fill_null("")
+            if cells.name in texts and self.sensor.name == "table"
+            else cells
+            if cells.name in texts
+            else _typed(cells)
+            for name, cells in zip(self.header.columns, frame, strict=True)
+        }
+        return pl.DataFrame(columns).write_ndjson().encode().split(b"\n")[:-1]
+
+    def _cleaned(self, rows: Rows) -> tuple[pl.DataFrame, np.ndarray]:
+        frame, lines = rows.frame, rows.lines
+        if self.sensor is None:
+            rows.skipped += len(lines)
+            return frame, lines
+        if all(cells.null_count() for cells in frame):
+            filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            frame, lines = frame.filter(filled), lines[filled.to_numpy()]
+        spelt = [frame[column] for column in self._numeric if frame[column].dtype == pl.String]
+        if self._mark and (self._mark == "comma" or self._grouped):
+            spelt = [dialect.plain_numbers(cells, self._mark) for cells in spelt]
+        if self._order:
+            swap = "$3-$2-$1" if self._order == "day-first" else "$3-$1-$2"
+            spelt = [cells.str.replace(r"^\s*(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b", swap) for cells in spelt]
+        return frame.with_columns(spelt), lines
+
+    def _infer_table(self, sample: pl.DataFrame) -> Sensor:
+        settings = self._settings
+        if settings.format and settings.format.lower() != "table":
+            raise StreamidsError(f"its columns are not those of {settings.format}")
+        if settings.columns:
+            raise StreamidsError("to be read as flows it needs columns for src_ip and dst_ip; see --columns")
+        # Either mark will do here: the question is only which columns hold numbers.
+        samples = {
+            name: dialect.plain_numbers(
+                dialect.plain_numbers(cells.cast(pl.String), "point"), "comma"
+            ).to_list()
+            for name, cells in zip(self.header.columns, sample, strict=True)
+        }
+        roles = own_table.infer_roles(samples, settings)
+        self.description = own_table.describe(roles)
+        return own_table.build_table(roles)
+
+    def _check_named_columns(self) -> None:
+        """A misspelt name would otherwise leave a label among the features, or a field empty."""
+        settings, present = self._settings, {fold(name) for name in self.header.columns}
+        named = {"--label-column": [settings.label_column] if settings.label_column else []}
+        if self.sensor is None:
+            named |= {"--ignore": list(settings.ignore), "--categorical": list(settings.categorical)}
+        if self.sensor is None or self.sensor.name == "flow":
+            named["--columns"] = list(settings.columns.values())
+        for option, names in named.items():
+            for name in names:
+                if fold(name) not in present:
+                    raise StreamidsError(
+                        f"{option} names {name!r}, but the columns are {', '.join(self.header.columns)}"
+                    )
+
+
+def _stacked(frame: pl.DataFrame) -> pl.Series:
+    texts = [cells for cells in frame if cells.dtype == pl.String]
+    return pl.concat(texts).drop_nulls() if texts else pl.Series(dtype=pl.String)
+
+
+def _typed(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        # JSON has no NaN or Infinity, and null would hide them.
+        return cells if cells.is_finite().all() else cells.cast(pl.String)
+    for kind in (pl.Int64, pl.Float64):
+        numbers = cells.cast(kind, strict=False)
+        if numbers.null_count() == cells.null_count() and numbers.is_finite().all():
+            return numbers
+    return cells

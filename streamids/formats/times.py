@@ -1,0 +1,87 @@
+"""Times as sensors and people write them, to seconds since the epoch."""
+
+import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+from dateutil import parser
+from numpy.typing import NDArray
+
+LATEST = 1e10  # in the year 2286
+
+AMBIGUOUS = "could be day-first or month-first; say which with --date-order"
+DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](?:\d{4}|\d{2})\b"
+_WHOLE_DATE = re.compile(r"\d{4}[/.-]\d\d?[/.-]\d|\d{8}T|.*[A-Za-z]{3}.*\d{4}|\d\d?-[A-Za-z]{3}-\d\d")
+
+# The forms that sensors write, which Polars reads a column at a time.
+_DATES = {
+    r"\d{4}-\d\d-\d\dT": "%Y-%m-%dT",
+    r"\d{4}-\d\d-\d\d ": "%Y-%m-%d ",
+    r"\d{4}/\d\d/\d\d ": "%Y/%m/%d ",
+}
+_LOCAL_DATE = r"\d\d?/\d\d?/\d{4} "
+_SECONDS = r"\d\d?:\d\d:[0-5]\d"
+_CLOCKS = {
+    _SECONDS + r"(?:\.\d{1,9})?(?:Z|[+-][01]\d:?[0-5]\d)": "%H:%M:%S%.f%#z",
+    _SECONDS + r"(?:\.\d{1,9})?": "%H:%M:%S%.f",
+    _SECONDS + " [AP]M": "%I:%M:%S %p",
+    r"\d\d?:\d\d": "%H:%M",
+}
+
+
+def _forms(local: str | None) -> list[tuple[re.Pattern[str], str]]:
+    dates = _DATES | ({_LOCAL_DATE: local} if local else {})
+    return [
+        (re.compile(f"^{date}{clock}$".replace(r"\d", "[0-9]")), date_form + clock_form)
+        for date, date_form in dates.items()
+        for clock, clock_form in _CLOCKS.items()
+    ]
+
+
+_FORMS = {None: _forms(None), "day-first": _forms("%d/%m/%Y "), "month-first": _forms("%m/%d/%Y ")}
+
+
+def from_epoch(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Seconds, milliseconds, microseconds and nanoseconds are a thousand times apart, so size tells."""
+    if not (values >= 1e11).any():
+        return values
+    return values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], 1.0)
+
+
+def from_common_text(texts: pl.Series, order: str | None, zone: str) -> NDArray[np.float64]:
+    """Read the texts that have the same form as the first. The rest are left as NaN."""
+    first = texts.drop_nulls().first()
+    for pattern, form in _FORMS[order]:
+        if pattern.match(str(first)):
+            times = texts.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+            if not form.endswith("z") and zone != "UTC":
+                times = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+            fits = texts.str.contains(pattern.pattern).fill_null(False).to_numpy()
+            return np.where(fits, times.to_physical().to_numpy() / 1e6, np.nan)
+    return np.full(len(texts), np.nan)
+
+
+def from_any_text(text: str, order: str | None, zone: str) -> float:
+    local = re.match(DAY_AND_MONTH, text)
+    if local and order is None and int(local[1]) != int(local[2]) and max(map(int, local.groups())) <= 12:
+        raise ValueError(AMBIGUOUS)
+    if local and order and int(local[2 if order == "day-first" else 1]) > 12:
+        raise ValueError(f"is not a {order} date; see --date-order")
+    if len(text) > 64 or not (local or _WHOLE_DATE.match(text)):
+        raise ValueError("is not a time")
+    try:
+        time = parser.parse(
+            text, datetime(1970, 1, 1), dayfirst=bool(local) and order == "day-first", tzinfos=_offset
+        )
+        return (time if time.tzinfo else time.replace(tzinfo=ZoneInfo(zone))).timestamp()
+    except (ValueError, ArithmeticError):
+        raise ValueError("is not a time") from None
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    # Abbreviations such as CST mean different zones in different places.
+    if name and seconds is None:
+        raise ValueError(name)
+    return seconds
