@@ -1,0 +1,1 @@
+"""Seeded synthetic traffic: an office network, and attacks to put into it or into a real capture."""
