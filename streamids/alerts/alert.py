@@ -1,0 +1,110 @@
+"""One alert: its state while it is held, and the message that it is published as."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from streamids.alerts import wording
+from streamids.alerts.assessment import assess, severity_of
+from streamids.alerts.samples import DRIVERS, community_id
+from streamids.alerts.tally import Spread, Tally, distinct, ranked
+
+ID_PREFIX = "alert-"
+_LISTED = 10
+
+
+def is_alert_id(text: str) -> bool:
+    """A verdict's id always has a colon, and an alert's never has."""
+    return text.startswith(ID_PREFIX) and ":" not in text
+
+
+@dataclass
+class Alert:
+    id: str
+    key: str
+    """What later flows must have in common with it; see `routing`."""
+    layout: str
+    timed: bool
+    direction: str | None
+    tally: Tally
+    stream: str
+    clock: float
+    """The stream that last added to it, and that stream's time then."""
+    kind: str = "unusual"
+    risk: int = 0
+    open: bool = True
+    conversations: dict[str, list[int]] = field(default_factory=dict)
+    """While it pools a host's stray flows: flows, minutes and last minute of the latest few."""
+    split_off: int = 0
+    surge_until: float = 0.0
+    """While many sources hit its target at once, it takes every flow to that target."""
+    revision: int = 0
+    published_risk: int = 0
+    published_at: float = 0.0
+    touched_at: float = 0.0
+    """This and `published_at` are wall-clock times."""
+    unpublished: bool = True
+
+    def reassess(self) -> None:
+        """Risk never falls, so an alert does not slip down an analyst's queue as it grows."""
+        kind, risk = assess(self.tally, self.direction, self.key.startswith("probes"))
+        if risk >= self.risk or severity_of(self.risk) == "low":
+            self.kind = kind
+        self.risk = max(self.risk, risk)
+
+    def message(self) -> dict[str, Any]:
+        tally = self.tally
+        drivers = _drivers(tally["samples"])
+        timeline, classes = tally["timeline"], ranked(tally["classes"])
+        return {
+            "id": self.id,
+            "revision": self.revision,
+            "status": "open" if self.open else "closed",
+            "severity": severity_of(self.risk),
+            "risk": self.risk,
+            "kind": self.kind,
+            "title": wording.title(self.kind, tally),
+            "summary": wording.sentence(self.kind, tally, self.timed, drivers),
+            "first_time": tally["first"] if self.timed else None,
+            "last_time": tally["last"] if self.timed else None,
+            "updated": self.published_at,
+            "layout": self.layout,
+            "direction": self.direction,
+            "likely_class": classes[0][0] if classes else None,
+            "flows": tally["flows"],
+            "unanswered": tally["unanswered"],
+            "src_bytes": tally["src_bytes"],
+            "dst_bytes": tally["dst_bytes"],
+            "max_score": tally["max_score"],
+            "sources": _listing(tally["sources"], tally["flows"]),
+            "destinations": _listing(tally["destinations"], tally["flows"]),
+            "services": _listing(tally["channels"], tally["flows"]),
+            "timeline": {
+                "seconds": timeline["width"] * 60,
+                "buckets": [{"time": minute * 60, "flows": flows} for minute, flows in timeline["counts"]],
+            },
+            "drivers": drivers,
+            "samples": [_published(sample) for sample in tally["samples"]],
+        }
+
+
+def _listing(spread: Spread, flows: int) -> dict[str, Any]:
+    top = [{"value": value, "flows": count} for value, count in ranked(spread)[:_LISTED]]
+    return {"count": min(distinct(spread["sketch"]), flows), "top": top}
+
+
+def _published(sample: dict[str, Any]) -> dict[str, Any]:
+    shown = {name: value for name, value in sample.items() if name not in ("lot", "drivers")}
+    return {**shown, "community_id": community_id(sample)}
+
+
+def _drivers(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The features with the most weight over all samples, each as it was where it weighed most."""
+    by_feature: dict[str, list[dict[str, Any]]] = {}
+    for sample in samples:
+        for driver in sample["drivers"]:
+            by_feature.setdefault(driver["feature"], []).append(driver)
+    drivers = [
+        {**max(seen, key=lambda each: each["share"]), "share": sum(d["share"] for d in seen) / len(samples)}
+        for seen in by_feature.values()
+    ]
+    return sorted(drivers, key=lambda driver: -driver["share"])[:DRIVERS]

@@ -1,0 +1,34 @@
+"""Values that the SIEM shapes share. A typed field holds a value of its type, or is left out."""
+
+from ipaddress import ip_address
+from typing import Any
+
+
+def address(text: str | None) -> str | None:
+    """A user's table may hold host names or AS numbers where addresses belong."""
+    try:
+        return str(ip_address(text or ""))
+    except ValueError:
+        return None
+
+
+def addresses(alert: dict[str, Any]) -> list[str]:
+    listed = (address(entry["value"]) for end in ("sources", "destinations") for entry in alert[end]["top"])
+    return list(dict.fromkeys(filter(None, listed)))
+
+
+def sole_endpoints(alert: dict[str, Any]) -> tuple[str | None, str | None, str | None, int | None]:
+    """Source, destination, protocol and port, each only if all of the alert's flows share it."""
+    source, destination, service = (
+        alert[name]["top"][0]["value"] if alert[name]["count"] == 1 else None
+        for name in ("sources", "destinations", "services")
+    )
+    sample = alert["samples"][0]
+    protocol = sample["protocol"] if service else None
+    port = sample["dst_port"] if service == f"{protocol}/{sample['dst_port']}" else None
+    return address(source), address(destination), protocol, port
+
+
+def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    inner = {name: without_nulls(each) if isinstance(each, dict) else each for name, each in fields.items()}
+    return {name: value for name, value in inner.items() if value not in (None, {}, [])}

@@ -1,0 +1,35 @@
+"""An alert as an ECS event or an OCSF Detection Finding, and back.
+
+Both carry the native alert as JSON text in their field for the original event. As an object it
+would clash in a search index, since a feature's value is sometimes a number and sometimes a name.
+"""
+
+from typing import Any
+
+import orjson
+
+from streamids.alerts.ecs import ecs_event
+from streamids.alerts.ocsf import detection_finding
+from streamids.alerts.settings import AlertFormat
+from streamids.errors import StreamidsError
+
+
+def shaped(alert: dict[str, Any], shape: AlertFormat) -> dict[str, Any]:
+    if shape == "native":
+        return alert
+    build = ecs_event if shape == "ecs" else detection_finding
+    return build(alert, orjson.dumps(alert).decode())
+
+
+def native(message: Any) -> dict[str, Any]:
+    """The alert in a decoded message of any shape."""
+    try:
+        if "ecs" in message:
+            message = orjson.loads(message["event"]["original"])
+        elif "class_uid" in message:
+            message = orjson.loads(message["raw_data"])
+        if isinstance(message["id"], str) and isinstance(message["samples"], list):
+            return message
+    except (KeyError, TypeError, orjson.JSONDecodeError):
+        pass
+    raise StreamidsError("the message is not a streamids alert")

@@ -1,0 +1,150 @@
+import pytest
+
+from streamids.alerts.alert import is_alert_id
+from streamids.alerts.routing import PROBED_TARGETS_PER_DAY
+from tests.alerts.traffic import (
+    HOST,
+    REMOTE,
+    SERVER,
+    UNANSWERED,
+    Deployment,
+    address,
+    by_time,
+    flow,
+    inbound,
+    scan,
+    validator,
+)
+
+BATCHES = pytest.mark.parametrize("batch", [3, 40, None])
+
+
+def beacon(count=60, every=60, **fields):
+    return [flow(n * every, **fields) for n in range(count)]
+
+
+def strays(count, every=200, **fields):
+    return [flow(n * every, dst_ip=address(n), **fields) for n in range(count)]
+
+
+def kinds(alerts):
+    return sorted(alert["kind"] for alert in alerts)
+
+
+def test_an_alert_names_its_flow_and_what_drove_it():
+    run = Deployment().feed([flow()])
+    [alert] = run.messages
+    validator("alerts").validate(alert)
+    assert is_alert_id(alert["id"])
+    assert not is_alert_id("alert-topic:0:7")
+    assert (alert["status"], alert["severity"], alert["flows"]) == ("open", "low", 1)
+    assert alert["summary"] == (
+        "10.0.0.5 made 1 connection to 203.0.113.9 on tcp/443; bytes sent was 500 (expected 40)."
+    )
+    [sample] = alert["samples"]
+    assert (sample["id"], sample["sensor_id"]) == ("flows:0:0", "C1")
+    assert sample["example"]["features"] == {"src_bytes": 6.2, "state": "SF"}
+
+
+@BATCHES
+def test_a_sweep_is_one_alert(batch):
+    [alert] = Deployment().feed(scan(), batch).final()
+    assert (alert["kind"], alert["flows"], alert["title"]) == ("scan", 200, f"Scan from {HOST}")
+    assert 140 < alert["destinations"]["count"] <= 200
+    assert alert["severity"] == "high"
+
+
+@BATCHES
+def test_a_port_scan_includes_the_open_ports_that_it_found(batch):
+    rows = [flow(n, dst_port=n, **({} if n in (22, 80, 111) else UNANSWERED)) for n in range(1, 151)]
+    [alert] = Deployment().feed(rows, batch).final()
+    assert (alert["kind"], alert["flows"], alert["unanswered"]) == ("scan", 150, 147)
+
+
+@BATCHES
+@pytest.mark.parametrize("direction", ["inbound", "internal", None])
+@pytest.mark.parametrize("outcome", [UNANSWERED, {"state": "SF", "dst_packets": 3, "dst_bytes": 300}])
+def test_a_flood_from_many_sources_is_one_alert(batch, direction, outcome):
+    [alert] = Deployment().feed(inbound(600, 0.02, direction=direction, **outcome), batch).final()
+    assert (alert["kind"], alert["flows"]) == ("flood", 600)
+    assert alert["severity"] != "low"
+    assert alert["destinations"]["top"] == [{"value": SERVER, "flows": 600}]
+
+
+@pytest.mark.parametrize("batch", [40, None])
+def test_a_flood_that_is_partly_answered_is_one_alert(batch):
+    answered = {"state": "S1", "dst_packets": 1, "dst_bytes": 60}
+    rows = [row | answered if n % 3 else row for n, row in enumerate(inbound(1500, 0.02))]
+    [alert] = Deployment().feed(rows, batch).final()
+    assert (alert["kind"], alert["flows"]) == ("flood", 1500)
+
+
+@BATCHES
+def test_probes_make_one_low_alert_per_target_per_day(batch):
+    rows = [
+        row | {"dst_ip": f"10.0.0.{n % 2}", "dst_port": n, "score": 100.0}
+        for n, row in enumerate(inbound(200, 600))
+    ]
+    alerts = Deployment().feed(rows, batch).final()
+    assert {(alert["kind"], alert["severity"]) for alert in alerts} == {("probes", "low")}
+    days = [(alert["destinations"]["top"][0]["value"], alert["last_time"] // 86_400) for alert in alerts]
+    assert len(days) == len(set(days)) == 4
+
+
+def test_a_fast_port_scan_from_the_internet_is_still_only_probes():
+    rows = [row | {"src_ip": REMOTE, "dst_port": n} for n, row in enumerate(inbound(5000, 0.001))]
+    [alert] = Deployment().feed(rows).final()
+    assert (alert["kind"], alert["severity"]) == ("probes", "low")
+
+
+def test_probes_of_a_whole_network_make_a_bounded_number_of_alerts():
+    rows = [row | {"dst_ip": address(n, 10)} for n, row in enumerate(inbound(2000, 1))]
+    alerts = Deployment().feed(rows, 500).final()
+    assert PROBED_TARGETS_PER_DAY <= len(alerts) <= PROBED_TARGETS_PER_DAY + 1
+    assert sum(alert["flows"] for alert in alerts) == 2000
+
+
+@BATCHES
+def test_a_beacon_an_upload_and_a_scan_stand_apart_from_their_host_s_strays(batch):
+    upload = flow(900, dst_ip="203.0.113.77", src_bytes=400_000_000)
+    alerts = Deployment().feed(by_time(strays(30), beacon(), [upload], scan(60, 50)), batch).final()
+    assert kinds(alerts) == ["repeated", "scan", "unusual", "upload"]
+    assert [alert["kind"] for alert in alerts if alert["severity"] == "low"] == ["unusual"]
+    assert sum(alert["flows"] for alert in alerts) == 151
+
+
+@BATCHES
+def test_a_beacon_alone_keeps_the_id_of_its_first_flow(batch):
+    [first] = Deployment().feed(beacon(1)).messages
+    [alert] = Deployment().feed(beacon(), batch).final()
+    assert (alert["id"], alert["kind"], alert["flows"]) == (first["id"], "repeated", 60)
+
+
+def test_days_of_strays_never_add_up_to_more_than_low():
+    to_one_server = [flow(n * 600, src_ip=address(n % 50, 10), dst_ip=SERVER) for n in range(400)]
+    alerts = Deployment().feed(by_time(strays(400, 600), to_one_server), 40).final()
+    assert {alert["severity"] for alert in alerts} == {"low"}
+    assert len(alerts) <= 5
+
+
+def test_many_hosts_doing_the_same_thing_are_one_alert():
+    backups = [
+        flow(n * 30, src_ip=address(n, 10), dst_ip=SERVER, src_bytes=10**9, direction="internal")
+        for n in range(40)
+    ]
+    [alert] = Deployment().feed(backups, 1).final()
+    assert alert["sources"]["count"] == 40
+
+
+def test_the_same_activity_matters_more_when_it_leaves_the_network():
+    risks = [Deployment().feed(beacon(direction=way)).final()[0]["risk"] for way in ("outbound", "internal")]
+    assert risks[0] > risks[1]
+
+
+@pytest.mark.parametrize("batch", [10, None])
+def test_eight_partitions_that_lag_by_hours_give_the_same_alerts_as_one(batch):
+    rows = by_time(beacon(240), scan(400, 30), inbound(4000, 0.005, 5000))
+    spread = Deployment()
+    for partition in range(8):
+        spread.feed(rows[partition::8], batch, partition)
+    assert kinds(spread.final()) == kinds(Deployment().feed(rows).final()) == ["flood", "repeated", "scan"]

@@ -1,0 +1,139 @@
+"""Made-up verdicts, and both halves of alerting joined as the worker joins them."""
+
+from pathlib import Path
+
+import jsonschema
+import orjson
+import polars as pl
+
+from streamids.alerts.grouping import Grouper
+from streamids.alerts.scored import Scored
+from streamids.alerts.settings import AlertSettings
+from streamids.alerts.shapes import native
+from streamids.alerts.summary import Summariser
+from streamids.formats.records import FLOW_COLUMNS
+
+NOON = 1_700_049_600.0
+HOST, SERVER, REMOTE = "10.0.0.5", "10.0.0.80", "203.0.113.9"
+UNANSWERED = {"state": "S0", "dst_packets": 0, "dst_bytes": 0}
+
+_VERDICT = {
+    "score": pl.Float32,
+    "threshold": pl.Float32,
+    "anomaly": pl.Boolean,
+    "warming_up": pl.Boolean,
+    "likely_class": pl.String,
+}
+_ORDINARY = {
+    "src_ip": HOST,
+    "src_port": 50_000,
+    "dst_ip": REMOTE,
+    "dst_port": 443,
+    "protocol": "tcp",
+    "duration": 0.5,
+    "src_bytes": 500,
+    "dst_bytes": 4000,
+    "src_packets": 6,
+    "dst_packets": 7,
+    "state": "SF",
+    "sensor_id": "C1",
+    "direction": "outbound",
+}
+ANOMALOUS = {"score": 2.0, "threshold": 1.0, "anomaly": True, "warming_up": False, "likely_class": None}
+
+
+def validator(name):
+    schema = orjson.loads((Path(__file__).parents[2] / "schemas" / f"{name}.v1.json").read_bytes())
+    jsonschema.Draft202012Validator.check_schema(schema)
+    return jsonschema.Draft202012Validator(schema)
+
+
+def flow(second=0, **fields):
+    return _ORDINARY | ANOMALOUS | {"time": NOON + second} | fields
+
+
+def normal(second, count=5):
+    return [flow(second, anomaly=False, score=0.1)] * count
+
+
+def address(number, first=198):
+    return f"{first}.{number >> 16 & 255}.{number >> 8 & 255}.{number & 255}"
+
+
+def scan(count=200, every=1.0, start=0, **fields):
+    fields = UNANSWERED | {"dst_port": 445, "direction": "internal"} | fields
+    return [flow(start + n * every, dst_ip=address(n + 256, 10), **fields) for n in range(count)]
+
+
+def inbound(count, every, start=0, **fields):
+    """Each flow from another source."""
+    fields = UNANSWERED | {"dst_ip": SERVER, "dst_port": 80, "direction": "inbound"} | fields
+    return [flow(start + n * every, src_ip=address(n), **fields) for n in range(count)]
+
+
+def by_time(*streams):
+    return sorted((row for stream in streams for row in stream), key=lambda row: row["time"])
+
+
+def flow_frame(rows):
+    schema = FLOW_COLUMNS | _VERDICT | {"sensor_id": pl.String, "direction": pl.String}
+    return pl.DataFrame(rows, schema=schema)
+
+
+class Deployment:
+    def __init__(self, **settings):
+        self.settings = AlertSettings(**settings)
+        self.grouper = Grouper(self.settings)
+        self.summarisers, self.offsets = {}, {}
+        self.summaries, self.messages, self.explained = [], [], []
+        self.now = 1_800_000_000.0
+
+    def summariser(self, partition=0):
+        return self.summarisers.setdefault(partition, Summariser(self.settings))
+
+    def feed(self, rows, batch=None, partition=0, layout="flow"):
+        frame = rows if isinstance(rows, pl.DataFrame) else flow_frame(rows)
+        for part in frame.iter_slices(batch or frame.height):
+            start = self.offsets.get(partition, 0)
+            self.offsets[partition] = start + part.height
+            part = part.with_columns(offset=pl.int_range(start, start + part.height))
+            scored = Scored("flows", partition, layout, part, self._evidence(partition, start, layout))
+            summaries = orjson.loads(orjson.dumps(self.summariser(partition).summarise(scored)))
+            self.summaries += summaries
+            self.messages += self.grouper.absorb(summaries, self.now)
+        return self
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.messages += self.grouper.tick(self.now)
+        return self
+
+    def restart(self):
+        state = orjson.loads(orjson.dumps(self.grouper.dump()))
+        self.grouper = Grouper(self.settings)
+        self.grouper.restore(state)
+        for partition, old in self.summarisers.items():
+            self.summarisers[partition] = Summariser(self.settings)
+            self.summarisers[partition].restore(orjson.loads(orjson.dumps(old.dump())))
+
+    def published(self):
+        return list({alert["id"]: alert for alert in map(native, self.messages)}.values())
+
+    def final(self):
+        self.messages += self.grouper.finish()
+        return sorted(self.published(), key=lambda alert: -alert["risk"])
+
+    def _evidence(self, partition, start, layout):
+        def explain(rows):
+            self.explained.append(len(rows))
+            driver = {"feature": "src_bytes", "description": "bytes sent", "observed": 500.0}
+            return [
+                {
+                    "id": f"flows:{partition}:{start + row}",
+                    "example": {"layout": layout, "features": {"src_bytes": 6.2, "state": "SF"}},
+                    "drivers": [driver | {"expected": 40.0, "share": 0.8}],
+                }
+                for row in rows
+            ]
+
+        return explain
