@@ -1,7 +1,7 @@
 """Everything that decides what one stream makes of its input."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -28,3 +28,6 @@ class StreamSettings(Settings):
         if self.baseline and self.model:
             raise ValueError("give --baseline or --model, not both")
         return self
+
+    def with_detection(self, **changes: Any) -> Self:
+        return self.model_copy(update={"detection": self.detection.model_copy(update=changes)})

@@ -1,0 +1,71 @@
+"""The end of a run, for a person or for a program."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import click
+import orjson
+from rich.table import Table
+from rich.text import Text
+
+from streamids.cli.tables import cell, moment, print_table
+from streamids.cli.terminal import note, printable, stdout
+
+SEVERITY_STYLES = {"critical": "bold white on red", "high": "bold red", "medium": "yellow", "low": "dim"}
+
+_QUALITY = {
+    "accuracy": "accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "mean_window_f1": "mean window F1",
+    "false_positive_rate": "false-positive rate",
+    "kappa": "kappa",
+    "roc_auc": "ROC-AUC",
+}
+
+
+def print_json(summary: dict[str, Any]) -> None:
+    click.echo(orjson.dumps(summary))
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    stdout.print(
+        "{records:,} records: {verdicts:,} verdicts, {skipped:,} skipped, {rejected:,} rejected\n"
+        "{detector}: {warming_up:,} in warm-up, {anomalies:,} anomalous, {alerts:,} alerts".format(**summary),
+        soft_wrap=True,
+    )
+    if summary["accuracy"] is not None:
+        stdout.print()
+        print_table(list(_QUALITY.values()), [[summary[name] for name in _QUALITY]])
+
+
+def note_unfinished_warm_up(summary: dict[str, Any]) -> None:
+    """A run that never left warm-up has checked nothing, which must not read as all clear."""
+    for layout, model in summary["models"].items():
+        if model["warm_up"] < 1:
+            remedy = "labelled records" if model.get("needs_labels") else "more traffic, or --baseline FILE"
+            note(
+                f"Warm-up reached {model['warm_up']:.0%}, so the {layout} records were not checked: "
+                f"{summary['detector']} needs {remedy}."
+            )
+
+
+def alerts_table(alerts: Iterable[dict[str, Any]], most: int) -> Table:
+    """The most severe first."""
+    ordered = sorted(alerts, key=lambda alert: (-alert["risk"], alert["first_time"] or 0))
+    table = Table(box=None, pad_edge=False)
+    for heading in ("severity", "first seen (UTC)"):
+        table.add_column(heading, no_wrap=True)
+    table.add_column("flows", justify="right", no_wrap=True)
+    table.add_column("alert", overflow="fold")
+    for alert in ordered[:most]:
+        table.add_row(
+            Text(printable(alert["severity"]), SEVERITY_STYLES.get(alert["severity"], "")),
+            cell(moment(alert["first_time"])),
+            cell(alert["flows"]),
+            Text(printable(alert["summary"])),
+        )
+    if len(ordered) > most:
+        table.add_row("", "", "", Text(f"and {len(ordered) - most:,} more", "dim"))
+    return table
