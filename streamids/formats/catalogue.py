@@ -60,8 +60,12 @@ class Catalogue:
             name = sensor.field_for(column)
             if label:
                 name = "label" if key == label else None if name == "label" else name
+            elif sensor.label is None and name in ("label", "attack_class"):
+                continue
             if name and key not in self._ignored:
                 positions.setdefault(name, []).append(position)
+        for found in positions.values():
+            found.sort(key=lambda position: sensor.preference(columns[position]))
         return positions
 
     def headerless(self, line: str) -> tuple[tuple[str, ...], str, list[str]] | None:

@@ -134,6 +134,10 @@ class Cells:
         seconds = np.round(self.time(end) - start, 6)
         return np.where(seconds >= 0, seconds, np.nan)
 
+    def nanoseconds(self, name: str) -> Numbers:
+        """A duration in seconds."""
+        return self.number(name, high=1e19) / 1e9
+
     def text(self, name: str, clean: Callable[[str], str | None] = str) -> pl.Series:
         """For text with few distinct values. `clean` sees each once, and may raise ValueError."""
         return self._map(name, self._fields[name], clean, pl.String) if name in self else self._blank

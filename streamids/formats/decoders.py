@@ -105,7 +105,7 @@ def learn(decoders: list[Decoder], flat: dict[Path, Any], plan_for: Callable[[Sh
 
 
 def _types(plan: Plan, flat: dict[Path, Any]) -> Types | None:
-    if plan.ambiguous or len(flat) > MAX_PATHS or len(carriers := _carriers(plan, flat)) > 1:
+    if len(flat) > MAX_PATHS or len(carriers := _carriers(plan, flat)) > 1:
         return None
     types: Types = {}
     for path, value in flat.items():
@@ -147,7 +147,7 @@ def _widened(decoder: Decoder, plan: Plan, types: Types, plan_for: Callable[[Sha
     narrowest = plan_for(tuple(path for path in merged if path in required))
     if (
         len(merged) > MAX_PATHS
-        or widest.ambiguous
+        or not widest.contested <= required
         or not _target(widest) == _target(narrowest) == _target(plan)
     ):
         return None

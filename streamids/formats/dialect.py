@@ -51,7 +51,7 @@ def date_order(cells: Iterable[str]) -> str | None:
         for cell in cells
         if (date := re.match(DAY_AND_MONTH + r"(?![.\d])", cell))
     ]
-    day_first, month_first = (any(date[side] > 12 for date in dates) for side in (0, 1))
+    day_first, month_first = any(date[0] > 12 for date in dates), any(date[1] > 12 for date in dates)
     if day_first != month_first:
         return "day-first" if day_first else "month-first"
     for first, second, cell in dates:

@@ -196,13 +196,11 @@ class _Reader:
         reader = MessageReader(settings.model_copy(update={"format": None}))
         records = []
         for value in sample:
-            with suppress(Unusable):
-                if not settings.format and value.lstrip().startswith(b"{"):
-                    reader.read(value)
-                    return self._sensors
             with suppress(Unusable, orjson.JSONDecodeError):
                 if isinstance(document := orjson.loads(value), dict):
                     records.append(flatten(document))
+                    if not settings.format and reader.claims(records[-1]):
+                        return self._sensors
         if not records:
             return self._sensors
         self._tables.reader.prime(records)

@@ -21,7 +21,7 @@ MAX_ENVELOPES = 3
 MAX_TABLES = 4
 _MAX_PLANS = 256
 _BOM = b"\xef\xbb\xbf"
-_JSON_KINDS = {list: "an array", dict: "an object"}
+_JSON_KINDS: dict[type, str] = {list: "an array", dict: "an object"}
 
 
 def unframed(message: bytes) -> bytes:
@@ -61,6 +61,13 @@ class MessageReader:
         if len(self._examples) < 16:
             self._examples[shape] = flat
         return found
+
+    def claims(self, flat: Mapping[Path, Any]) -> bool:
+        """Whether this is a sensor's record, sound or not, or an envelope around one."""
+        plan = self.plan(tuple(flat))
+        if (line := self._carried(plan, flat)) is None:
+            return bool(plan.sensor or plan.other_event)
+        return line.startswith(("{", *_ZEEK_HEADERS)) or self._is_row(line)
 
     def plan(self, shape: Shape) -> Plan:
         if (plan := self._plans.get(shape)) is None:
@@ -134,7 +141,7 @@ class MessageReader:
             names, _, cells = headerless
             if fold(cells[0]) == fold(names[0]) and list(map(fold, cells)) == list(map(fold, names)):
                 return None
-            flat = {(name,): cell for name, cell in zip(names, cells, strict=True)}
+            flat: dict[Path, Any] = {(name,): cell for name, cell in zip(names, cells, strict=True)}
             plan = self.plan(tuple(flat))
             if plan.sensor:
                 return plan.sensor, _row(plan, flat)

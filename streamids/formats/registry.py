@@ -2,10 +2,32 @@
 
 from streamids.formats.records import Layout
 from streamids.formats.sensor import Sensor
-from streamids.formats.sensors import argus, flow, kdd, unsw, zeek
+from streamids.formats.sensors import (
+    argus,
+    aws_vpc,
+    cicflowmeter,
+    ecs,
+    filebeat_modules,
+    flow,
+    goflow,
+    kdd,
+    nfdump,
+    suricata,
+    unsw,
+    zeek,
+)
 
 SENSORS: list[Sensor] = [
+    filebeat_modules.ZEEK,
+    filebeat_modules.SURICATA,
     zeek.SENSOR,
+    suricata.SENSOR,
+    goflow.SENSOR,
+    aws_vpc.SENSOR,
+    nfdump.SENSOR,
+    cicflowmeter.FLOWS,
+    cicflowmeter.FEATURES,
+    ecs.SENSOR,
     kdd.SENSOR,
     unsw.RAW,
     unsw.FEATURES,

@@ -53,7 +53,7 @@ class Sensor:
     """One valid record, for the shared tests, the fuzzer and the benchmark."""
     layout: Layout = FLOW
     aliases: Mapping[str, str] = field(default_factory=dict)
-    """Other spellings, each with the field that it stands for."""
+    """Other spellings, each with the field that it stands for, or with "" for none."""
     headerless: tuple[Headerless, ...] = ()
     label: Callable[[str], Meaning] | None = by_keyword
     """Interprets the `label` field, which every sensor has without declaring it."""
@@ -61,15 +61,23 @@ class Sensor:
     shadowed: tuple[str, ...] = ()
     """Fields that shippers overwrite with objects of their own, which then count as missing."""
     is_other_event: Callable[[Set[str]], bool] | None = None
-    """Knows the sensor's other logs by their folded keys. More keys must never turn a yes to a no."""
+    """Knows the sensor's other logs by their folded keys."""
     repeats: Callable[[pl.DataFrame, dict[str, Any]], Mask] | None = None
     """Finds records that repeat earlier ones. The dictionary is its memory, and must stay JSON."""
 
     @cached_property
     def spellings(self) -> dict[str, str]:
-        own = {name: name for name in (*self.numbers, *self.texts)}
-        labels = {"label": "label", "attack_class": "attack_class"} if self.label else {}
-        return {fold(spelling): name for spelling, name in {**labels, **own, **self.aliases}.items()}
+        """Each folded spelling with its field, in order of preference."""
+        fields = (*self.numbers, *self.texts, "label", "attack_class")
+        spellings = {fold(name): name for name in fields}
+        for spelling, name in self.aliases.items():
+            spellings.pop(fold(spelling), None)
+            spellings[fold(spelling)] = name
+        return {key: name for key, name in spellings.items() if name in fields}
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {key: rank for rank, key in enumerate(self.spellings)}
 
     @cached_property
     def _marks(self) -> list[set[str]]:
@@ -78,6 +86,10 @@ class Sensor:
 
     def field_for(self, column: str) -> str | None:
         return self.spellings.get(fold(column))
+
+    def preference(self, column: str) -> tuple[int, str]:
+        """Of two columns that spell one field, the one that sorts first by this is read."""
+        return self._ranks.get(fold(column), 0), column
 
     def matches(self, keys: Set[str]) -> bool:
         return all(not mark.isdisjoint(keys) for mark in self._marks)

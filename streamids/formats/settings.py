@@ -28,6 +28,12 @@ class FormatSettings(Settings):
     )
     time_zone: str = Field("UTC", description="The zone of times that state none, such as Europe/Prague.")
 
+    @field_validator("fields")
+    @classmethod
+    def _split_pasted_line(cls, fields: tuple[str, ...]) -> tuple[str, ...]:
+        """AWS and Zeek both show their fields on one line, with blanks between."""
+        return tuple(fields[0].split()) if len(fields) == 1 else fields
+
     @field_validator("time_zone")
     @classmethod
     def _known_zone(cls, name: str) -> str:

@@ -19,7 +19,7 @@ MAX_KEYS = 4096
 # Where shippers put a line that they have not parsed, best first.
 _CARRIERS: tuple[Path, ...] = (
     ("message",), ("log",), ("event", "original"), ("MESSAGE",), ("Message",), ("_raw",), ("body",),
-    ("line",), ("payload",), ("data",), ("msg",),
+    ("line",), ("payload",), ("data",),
 )  # fmt: skip
 
 
@@ -36,8 +36,8 @@ class Plan:
     fields: Mapping[str, Path] = field(default_factory=dict)
     carriers: tuple[Path, ...] = ()
     other_event: bool = False
-    ambiguous: bool = False
-    """Whether some field is spelt twice, so that the order of keys matters."""
+    contested: frozenset[Path] = frozenset()
+    """Paths that were preferred to another spelling of their field."""
 
 
 def flatten(document: dict[str, Any]) -> dict[Path, Any]:
@@ -95,4 +95,9 @@ def _roots(shape: Shape) -> Iterator[tuple[Path, list[Path], list[str]]]:
 def _bound(sensor: Sensor, root: Path, paths: list[Path], columns: list[str], catalogue: Catalogue) -> Plan:
     positions = catalogue.bind(sensor, columns)
     fields = {name: paths[found[0]] for name, found in positions.items()}
-    return Plan(sensor, root, fields, ambiguous=any(len(found) > 1 for found in positions.values()))
+    return Plan(
+        sensor,
+        root,
+        fields,
+        contested=frozenset(paths[found[0]] for found in positions.values() if len(found) > 1),
+    )

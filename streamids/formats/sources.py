@@ -145,7 +145,7 @@ def open_sources(
             except OSError as error:
                 raise StreamidsError(f"cannot read {file}: {error.strerror}") from None
             if not hasattr(stream, "peek"):
-                stream = io.BufferedReader(stream)  # type: ignore[type-var]
+                stream = io.BufferedReader(stream)
 
             def report(stream: Any = stream, done: int = done, size: int | None = size) -> None:
                 if progress:

@@ -36,7 +36,8 @@ SENSOR = Sensor(
     marks=("src_ip", "dst_ip", "src_bytes|src_packets"),
     numbers=(*names("time end_time src_port dst_port duration tcp_flags"), *_COUNTS),
     texts=names("sensor_id src_ip dst_ip protocol service state src_local dst_local"),
-    aliases={"timestamp": "time", "start_time": "time", "proto": "protocol"},
+    aliases={"timestamp": "time", "start_time": "time", "ts": "time", "proto": "protocol"}
+    | {"conn_state": "state", "src_pkts": "src_packets", "dst_pkts": "dst_packets"},
     normalise=_normalise,
     label=by_name,
     shadowed=("service",),

@@ -18,17 +18,22 @@ _CONN_KEYS = {fold(name) for name in (*_DEFAULT_FIELDS, "id", "ip_proto", "label
 _OTHER_KEYS = {
     fold(name)
     for name in names(
-        "id.orig_h _path _write_ts fuid uids ts_delta mem pkts_proc certificate.serial fingerprint note "
+        "id.orig_h _write_ts fuid uids ts_delta mem pkts_proc certificate.serial fingerprint note "
         "software_type port_num host_ip filter hashAlgorithm compile_ts is_exe analyzer_name metric_type notice"
     )
 }
+# These report connections that are still open, and that the conn log will have later.
+_INTERIM_LOGS = ("conn_long", "open_conn")
 _HISTORY_FLAGS = {"s": SYN, "h": SYN | ACK, "a": ACK, "f": FIN, "r": RST, "i": FIN | RST, "q": SYN}
 
 
 def _is_other_log(keys: Set[str]) -> bool:
     if "ts" not in keys or keys <= _CONN_KEYS:
         return False
-    return not _OTHER_KEYS.isdisjoint(keys) or {"level", "location"} <= keys
+    # `_path` folds to the `path` that a shipper may put beside its `message`.
+    streamed = "path" in keys and keys.isdisjoint(("message", "log"))
+    reporter, known_hosts = {"level", "location"} <= keys, keys == {"ts", "host"}
+    return streamed or reporter or known_hosts or not _OTHER_KEYS.isdisjoint(keys)
 
 
 def history_flags(history: str) -> int:
@@ -50,7 +55,7 @@ def _transport(text: str) -> str | None:
 
 def _normalise(cells: Cells) -> Columns:
     if "_path" in cells:
-        cells.skip(cells.coded("_path", lambda path: path.lower() not in ("conn", "conn_red")) == 1)
+        cells.skip(cells.coded("_path", lambda path: path.lower() in _INTERIM_LOGS) == 1)
     time, source, destination = cells.time("ts"), cells.address("id.orig_h"), cells.address("id.resp_h")
     source_port, destination_port = cells.port("id.orig_p"), cells.port("id.resp_p")
     protocol = cells.text("proto", _transport)
@@ -81,7 +86,7 @@ def _normalise(cells: Cells) -> Columns:
 
 SENSOR = Sensor(
     name="zeek",
-    marks=("conn_state|orig_pkts|orig_ip_bytes|orig_bytes", "ts|uid|id.orig_h"),
+    marks=("conn_state|orig_pkts|orig_ip_bytes|orig_bytes", "uid|id.orig_h|id.resp_h"),
     numbers=names(
         "ts id.orig_p id.resp_p duration orig_bytes resp_bytes orig_pkts resp_pkts orig_ip_bytes resp_ip_bytes"
     ),
@@ -92,7 +97,7 @@ SENSOR = Sensor(
         Headerless(fields, r"\d+\.\d+,C\w+,[\da-f.:]+,\d+,[\da-f.:]+,\d+,(tcp|udp|icmp|unknown_transport),")
         for fields in (_DEFAULT_FIELDS, (*_DEFAULT_FIELDS, "ip_proto"))
     ),
-    shadowed=("service",),
+    shadowed=("service", "_path"),
     is_other_event=_is_other_log,
     example={
         "ts": 1700000000.25, "uid": "CkT4xq2mB9aLw7Rz1e", "id.orig_h": "10.1.2.3", "id.orig_p": 50312,
