@@ -30,13 +30,15 @@ CONTEXT = {
     "dst_peers": Feature("hosts that contacted the destination in the last minute or two"),
     "dst_failure_rate": Feature("share of recent connections to the destination that failed", None),
     "pair_flows": Feature("flows between the two hosts in the last quarter of an hour"),
-    "pair_ports": Feature("ports of the destination that the source tried in the last quarter of an hour"),
+    "pair_ports": Feature("ports of the destination that the source tried in the last hour or so"),
     "new_pair": Feature("first contact between the two hosts", None),
-    "new_port": Feature("first use of this port by the source", None),
+    "new_port": Feature("first use of this port between the two hosts", None),
     "regularity": Feature("regularity of the calls to this port (1 is clockwork)", None),
-    "failed_targets": Feature("hosts and ports that the source tried in vain in the last few hours", 4.0),
-    "beacon": Feature("evenly repeated calls to an outside host that few others use", 4.0),
-    "upload": Feature("bytes sent in the last hour or so to an outside host that few others use", 1e6),
+    "failed_targets": Feature("hosts and ports that the source tried in vain in the last few hours", 6.0),
+    "beacon": Feature("evenly repeated calls to a new outside host that few others use", 4.0),
+    "upload": Feature(
+        "bytes uploaded to an outside host in the last hour or so, beyond what others send it", 1e7
+    ),
 }
 
 NUMERIC = OWN | CONTEXT

@@ -69,6 +69,7 @@ _PORTS: dict[str, Sequence[int]] = {
     "database": (1433, 1521, 3306, 5432, 6379, 9200, 11211, 27017),
 }
 PORT_CLASSES = tuple(_PORTS)
+DNS, HOUSEKEEPING = map(PORT_CLASSES.index, ("dns", "housekeeping"))
 # The last entry is for a port that is not known.
 _PORT_CODES = np.zeros(65537, np.uint8)
 for _code, _ports in enumerate(_PORTS.values()):

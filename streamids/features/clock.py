@@ -22,7 +22,13 @@ class Timing(NamedTuple):
     time: jax.Array
     """When the flow ended, or `now` if that is not believable."""
     now: jax.Array
-    """The clock, which never runs backwards."""
+    """The clock, which never runs backwards. It starts at 0."""
+
+    @property
+    def stream_age(self) -> jax.Array:
+        """Seconds from the stream's first flow to this one."""
+        age = jnp.where(self.now < 0, np.iinfo(np.int32).max, jnp.maximum(self.time, 0))
+        return age / TICKS_PER_SECOND
 
 
 def ticks(seconds: NDArray[np.float64]) -> NDArray[np.int32]:

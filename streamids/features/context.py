@@ -6,33 +6,30 @@ import jax
 import jax.numpy as jnp
 
 from streamids.features.clock import DAY, HOUR, MINUTE, keep_time, new_clock
-from streamids.features.rhythm import Rhythm, follow_rhythm
-from streamids.features.table import Table, Visits, decayed_sums
+from streamids.features.rhythm import SAME_CALL, Rhythm, follow_rhythm
+from streamids.features.table import Sums, Table, Visits
 from streamids.features.traits import Keys, Sizes
 
+# Half-lives.
 BURST, RECENT, SLOW, LASTING = MINUTE, 10 * MINUTE, 3 * HOUR, 3 * DAY
 
-# A channel is a client, a server and a port; a habit is a client and a port.
-_CHANNELS = Table(10240, 15 * MINUTE, follow_rhythm)
-_PAIRS = Table(8192, HOUR, decayed_sums(LASTING, RECENT, RECENT, SLOW, HOUR, SLOW))
-_HABITS = Table(4096, HOUR, decayed_sums(LASTING, BURST, RECENT, SLOW, SLOW, SLOW))
-_CLIENTS = Table(2048, 6 * HOUR, decayed_sums(LASTING, BURST, RECENT, RECENT, RECENT, SLOW))
-_SERVERS = Table(5120, 6 * HOUR, decayed_sums(LASTING, BURST, BURST, RECENT, RECENT, SLOW))
+# A channel is a client, a server and a port.
+_CHANNELS = Table(buckets=10240, patience=15 * MINUTE)
+_PAIRS = Table(buckets=8192, patience=HOUR)
+_CLIENTS = Table(buckets=2048, patience=6 * HOUR)
+_SERVERS = Table(buckets=4096, patience=6 * HOUR)
 
 
 class Context(NamedTuple):
     clock: Any
     channels: Any
     pairs: Any
-    habits: Any
     clients: Any
     servers: Any
 
 
 def new_context() -> Context:
-    return Context(
-        new_clock(), *(table.empty() for table in (_CHANNELS, _PAIRS, _HABITS, _CLIENTS, _SERVERS))
-    )
+    return Context(new_clock(), *(table.empty() for table in (_CHANNELS, _PAIRS, _CLIENTS, _SERVERS)))
 
 
 def advance(
@@ -44,55 +41,68 @@ def advance(
     visits = Visits(timing, keys.client_home > 0, usable, count)
     one = jnp.ones_like(failed)
     sent = jnp.where(keys.reply > 0, 0, jnp.nan_to_num(sizes.src_bytes))
+    surplus = jnp.maximum(sent - jnp.nan_to_num(sizes.dst_bytes), 0)
 
     channels, channel = _CHANNELS.visit(
-        context.channels, visits, (keys.client, keys.server, keys.port), (jnp.log1p(sent),)
-    )
-    failed_target = failed * channel.lapsed(SLOW)
-    pairs, pair = _PAIRS.visit(
-        context.pairs,
+        context.channels,
         visits,
-        (keys.client, keys.server),
-        (one, one, channel.lapsed(RECENT), failed_target, sent, one),
+        (keys.client, keys.server, keys.port),
+        follow_rhythm,
+        (jnp.log(1 + sent), timing.stream_age),
     )
-    habits, habit = _HABITS.visit(
-        context.habits,
-        visits,
-        (keys.client, keys.port),
-        (one, one, channel.lapsed(RECENT), failed_target, channel.lapsed(SLOW), one),
-    )
-    clients, client = _CLIENTS.visit(
-        context.clients, visits, (keys.client,), (one, one, pair.lapsed(RECENT), failed, one, failed_target)
-    )
-    servers, server = _SERVERS.visit(
-        context.servers,
-        visits,
-        (keys.server,),
-        (pair.lapsed(LASTING), one, pair.lapsed(BURST), failed, one, one),
-    )
-
     rhythm = Rhythm(*channel.values)
-    _, pair_flows, pair_ports, _, uploaded, _ = pair.values
-    _, _, _, failed_peers, peers, _ = habit.values
-    _, client_flows, client_peers, client_failures, client_recent, failed_targets = client.values
-    audience, server_flows, server_peers, server_failures, server_recent, _ = server.values
-    # Near 1 for a server outside that only this client uses, and near 0 once a few others do.
-    private = (1 - keys.server_home) / (1 + (jnp.maximum(audience - 1, 0) / 2) ** 2)
+    # Trying the same port again and again is a fault, not a search.
+    probe = failed * channel.lapsed(SLOW)
+
+    pair_sums: Sums = {
+        "use": (one, LASTING),
+        "flows": (one, RECENT),
+        "ports": (channel.lapsed(HOUR), HOUR),
+        "upload": (surplus, HOUR),
+        "all_uploads": (surplus, LASTING),
+    }
+    pairs, pair_seen, pair = _PAIRS.add(context.pairs, visits, (keys.client, keys.server), pair_sums)
+    client_sums: Sums = {
+        "use": (one, LASTING),
+        "burst": (one, BURST),
+        "flows": (one, RECENT),
+        "failures": (failed, RECENT),
+        "peers": (pair_seen.lapsed(RECENT), RECENT),
+        "probes": (probe, SLOW),
+    }
+    clients, _, client = _CLIENTS.add(context.clients, visits, (keys.client,), client_sums)
+    server_sums: Sums = {
+        "audience": (pair_seen.lapsed(LASTING), LASTING),
+        "burst": (one, BURST),
+        "flows": (one, RECENT),
+        "failures": (failed, RECENT),
+        "peers": (pair_seen.lapsed(BURST), BURST),
+        "all_uploads": (surplus, LASTING),
+    }
+    servers, _, server = _SERVERS.add(context.servers, visits, (keys.server,), server_sums)
+
+    outside = 1 - keys.server_home
+    # The Internet scans all day. Counting that would make a scan from inside look ordinary.
+    not_inbound = jnp.maximum(keys.client_home, outside)
+    # 1 for a server that only this client uses, and near 0 once a handful of others do.
+    obscure = 1 / (1 + (jnp.maximum(server["audience"] - 1, 0) / 3) ** 3)
+    by_others = jnp.maximum(server["all_uploads"] - pair["all_uploads"], 0)
     features = {
-        "src_flows": client_flows,
-        "src_peers": client_peers,
-        "src_failure_rate": client_failures / (client_recent + 1),
-        "dst_flows": server_flows,
-        "dst_peers": server_peers,
-        "dst_failure_rate": server_failures / (server_recent + 1),
-        "pair_flows": pair_flows,
-        "pair_ports": pair_ports,
-        "new_pair": pair.new,
-        "new_port": habit.new,
+        "src_flows": client["burst"],
+        "src_peers": client["peers"],
+        "src_failure_rate": client["failures"] / (client["flows"] + 1),
+        "dst_flows": server["burst"],
+        "dst_peers": server["peers"],
+        "dst_failure_rate": server["failures"] / (server["flows"] + 1),
+        "pair_flows": pair["flows"],
+        "pair_ports": pair["ports"],
+        "new_pair": pair_seen.new,
+        "new_port": channel.new,
         "regularity": rhythm.regularity,
-        "failed_targets": failed * failed_targets,
-        "beacon": rhythm.beats * private * (1 - failed) * (1 - keys.continued),
-        "upload": uploaded * private,
+        # These three are set only on the flows that take part, so the host's others stay ordinary.
+        "failed_targets": client["probes"] * probe * not_inbound,
+        "beacon": rhythm.new_beats * obscure * outside * keys.call * (channel.gap >= SAME_CALL),
+        "upload": jnp.maximum(pair["upload"] - by_others, 0) * outside * (surplus > 0.5 * sent),
     }
     known = {name: jnp.where(usable, values, jnp.nan) for name, values in features.items()}
-    return Context(clock, channels, pairs, habits, clients, servers), known
+    return Context(clock, channels, pairs, clients, servers), known

@@ -89,7 +89,7 @@ def _derive_span(
         "sent_share": (size.src_bytes + 1) / (size.src_bytes + size.dst_bytes + 2),
     }
     scaled = [
-        natural[name] if unit is None else jnp.log1p(natural[name] / unit)
+        natural[name] if unit is None else jnp.log(1 + natural[name] / unit)
         for name, (_, unit) in NUMERIC.items()
     ]
     return context, jnp.stack(scaled)

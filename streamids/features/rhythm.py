@@ -6,19 +6,20 @@ import jax
 import jax.numpy as jnp
 
 # Flows closer together than this are one call: a page's connections, or a request and its reply.
-_SAME_CALL = 2.0
-_MEMORY = 16
+SAME_CALL = 2.0
+_CALLS_AVERAGED = 16
 
 
 class Rhythm(NamedTuple):
+    """Pauses and sizes are averaged as logarithms, so a spread is relative: 0.1 is about 10%."""
+
     calls: jax.Array
     pause: jax.Array
-    """The mean of the logarithm of the seconds between calls."""
     pause_spread: jax.Array
     size: jax.Array
-    """The mean of the logarithm of the bytes sent."""
     size_spread: jax.Array
-    flows: jax.Array
+    began: jax.Array
+    """The stream's age at the first call."""
 
     @property
     def regularity(self) -> jax.Array:
@@ -27,25 +28,33 @@ class Rhythm(NamedTuple):
         return jnp.clip(1 - self.pause_spread, 0, 1) * evidence / (evidence + 3)
 
     @property
-    def beats(self) -> jax.Array:
-        steady = jnp.clip(2 - 3 * self.pause_spread, 0, 1) * jnp.clip(2 - 5 * self.size_spread, 0, 1)
-        return jnp.maximum(self.calls - 4, 0) * steady
+    def new_beats(self) -> jax.Array:
+        """Even calls, but no more than were missing before the first: an old habit counts for nothing."""
+        missing = self.began / jnp.exp(self.pause)
+        # Pauses at random have a spread of about 1, and those with 50% jitter one of about 0.3.
+        timed = jnp.clip(2.4 - 4 * self.pause_spread, 0, 1)
+        alike = jnp.clip(1.5 - 5 * self.size_spread, 0, 1)
+        evenness = 0.6 * timed * alike + 0.2 * timed + 0.2 * alike
+        return jnp.maximum(jnp.minimum(self.calls, missing) - 4, 0) * evenness
 
 
 def follow_rhythm(values: jax.Array, gap: jax.Array, inputs: jax.Array) -> jax.Array:
+    """The inputs are the logarithm of the bytes sent, and the stream's age."""
     was = Rhythm(*values)
-    pause, size = jnp.log(jnp.maximum(gap, _SAME_CALL)), inputs[0]
+    pause, size = jnp.log(jnp.maximum(gap, SAME_CALL)), inputs[0]
 
     def mean(old: jax.Array, new: jax.Array, samples: jax.Array) -> jax.Array:
-        return jnp.where(samples > 0, old + (new - old) / jnp.clip(samples, 1, _MEMORY), 0)
+        return jnp.where(samples > 0, old + (new - old) / jnp.clip(samples, 1, _CALLS_AVERAGED), old)
 
-    calls = was.calls + 1
-    now = Rhythm(
-        calls,
-        mean(was.pause, pause, calls - 1),
-        mean(was.pause_spread, jnp.abs(pause - was.pause), calls - 2),
-        mean(was.size, size, calls),
-        mean(was.size_spread, jnp.abs(size - was.size), calls - 1),
-        was.flows + 1,
+    is_call, has_size = gap >= SAME_CALL, size > 0
+    calls = was.calls + is_call
+    return jnp.stack(
+        Rhythm(
+            calls,
+            mean(was.pause, pause, (calls - 1) * is_call),
+            mean(was.pause_spread, jnp.abs(pause - was.pause), (calls - 2) * is_call),
+            mean(was.size, size, calls * has_size),
+            mean(was.size_spread, jnp.abs(size - was.size), (calls - 1) * has_size),
+            jnp.where(was.calls > 0, was.began, inputs[1]),
+        )
     )
-    return jnp.where(gap >= _SAME_CALL, jnp.stack(now), values)

@@ -29,6 +29,9 @@ _LOWEST = np.iinfo(np.int32).min
 Update = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
 """From a key's values, the seconds since its latest flow and this flow's inputs, to new values."""
 
+Sums = dict[str, tuple[jax.Array, float]]
+"""By name: what each flow adds, and the seconds in which that loses half its weight."""
+
 
 class Visits(NamedTuple):
     """What is the same for every table, per flow."""
@@ -59,14 +62,28 @@ class Table:
     buckets: int
     patience: float
     """Seconds for which an idle key is favoured, for each doubling of its first value."""
-    update: Update
 
     def empty(self) -> NDArray[np.int32]:
         # The last bucket takes the flows that have no time or address.
         return np.zeros((self.buckets + 1, WAYS, _ROW), np.int32)
 
+    def add(
+        self, rows: jax.Array, visits: Visits, key: Sequence[jax.Array], sums: Sums
+    ) -> tuple[jax.Array, Seen, dict[str, jax.Array]]:
+        """Add each flow to its key's sums, and give their totals by name."""
+        terms = [*sums.values()]
+        terms += terms[-1:] * (VALUES - len(terms))
+        inputs, half_lives = zip(*terms, strict=True)
+        rows, seen = self.visit(rows, visits, key, _decayed_sums(*half_lives), inputs)
+        return rows, seen, dict(zip(sums, seen.values, strict=False))
+
     def visit(
-        self, rows: jax.Array, visits: Visits, key: Sequence[jax.Array], inputs: Sequence[jax.Array]
+        self,
+        rows: jax.Array,
+        visits: Visits,
+        key: Sequence[jax.Array],
+        update: Update,
+        inputs: Sequence[jax.Array],
     ) -> tuple[jax.Array, Seen]:
         hashed = _hash(key)
         outside = self.buckets // 4
@@ -89,7 +106,7 @@ class Table:
             elapsed = jnp.maximum(time - row[1], jnp.minimum(time - now, 0))
             gap = jnp.where(found, elapsed / TICKS_PER_SECOND, _NEVER)
             values = jnp.where(found, lax.bitcast_convert_type(row[2:], jnp.float32), 0)
-            values = self.update(values, gap, row_at(given, index))
+            values = update(values, gap, row_at(given, index))
             latest = time - jnp.where(found, jnp.minimum(elapsed, 0), 0)
             bits = lax.bitcast_convert_type(values, jnp.int32)
             row = jnp.concatenate([own_tag[None], latest[None], bits])
@@ -114,8 +131,7 @@ class Table:
         return way
 
 
-def decayed_sums(*half_lives: float) -> Update:
-    """Each value is a sum of one input, in which a flow's weight halves with every half-life."""
+def _decayed_sums(*half_lives: float) -> Update:
     rates = -1 / np.array(half_lives, np.float32)
 
     def update(values: jax.Array, gap: jax.Array, inputs: jax.Array) -> jax.Array:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamids.features import categories
 from streamids.features.addresses import GROUPS, ON_LINK, PRIVATE, Networks, parse_addresses
-from streamids.features.categories import ACK, REFUSED, SYN, TCP, UDP, UNANSWERED, Codes
+from streamids.features.categories import ACK, DNS, HOUSEKEEPING, REFUSED, SYN, TCP, UDP, UNANSWERED, Codes
 from streamids.features.clock import ticks
 from streamids.features.settings import FeatureSettings
 
@@ -39,8 +39,8 @@ class Keys(NamedTuple):
     reply: Any
     failed: Any
     """An answer was due, and none came or it was a refusal."""
-    continued: Any
-    """A later record of a connection that was already open."""
+    call: Any
+    """A new connection that worked, and not one for names or the time, which every host repeats."""
 
 
 class Sizes(NamedTuple):
@@ -83,7 +83,12 @@ class TraitReader:
         one_way = np.isnan(size.dst_packets) & np.isnan(size.dst_bytes)
         reply = one_way & ~opening & (src_port > 0) & _ranks_as_server(src_port, dst_port)
         port = np.where(reply, src_port, dst_port)
-        unanswered = np.where(state == 0, opening | (size.dst_packets == 0), state == UNANSWERED)
+        port_class = categories.port_codes(port)
+        silence = np.where(state == 0, opening | (size.dst_packets == 0), state == UNANSWERED)
+        # A sender that acknowledges was answered, even if the sensor missed that direction.
+        failed = ((silence & (flags & ACK == 0)) | (state == REFUSED)) & ~group
+        already_open = (flags != 0) & (flags & SYN == 0)
+        chore = ~tcp & ((port_class == DNS) | (port_class == HOUSEKEEPING))
         start = frame["time"].to_numpy()
         keys = Keys(
             client=np.where(reply, identity[1], identity[0]),
@@ -94,14 +99,14 @@ class TraitReader:
             client_home=np.where(reply, home[1], home[0]),
             server_home=np.where(reply, home[0], home[1]),
             reply=reply,
-            failed=(unanswered | (state == REFUSED)) & ~group,
-            continued=(flags != 0) & (flags & SYN == 0),
+            failed=failed,
+            call=~(failed | already_open | chore | reply),
         )
         direction = np.where(known, home[0] * np.uint8(2) + home[1], np.uint8(4))
         codes = (
             direction,
             protocol,
-            categories.port_codes(port),
+            port_class,
             categories.SERVICES.codes(frame["service"]),
             state,
             categories.flag_codes(flags),
