@@ -26,7 +26,7 @@ def tally_cells(anomalies: Anomalies, cell: Cells) -> list[Tally]:
     def total(name: str) -> list[int | None]:
         values = flows[name].cast(pl.Float64).to_numpy()
         sums = zip(reduced(np.add, np.nan_to_num(values)), reduced(np.add, ~np.isnan(values)), strict=True)
-        return [int(min(amount, 2**62)) if known else None for amount, known in sums]
+        return [int(min(max(amount, 0), 2**62)) if known else None for amount, known in sums]
 
     def spread(name: str) -> list[Spread]:
         return spreads(flows[name], anomalies.hashes[name], cell)

@@ -6,7 +6,7 @@ from typing import Any
 from streamids.alerts import wording
 from streamids.alerts.assessment import assess, severity_of
 from streamids.alerts.samples import DRIVERS, community_id
-from streamids.alerts.tally import Spread, Tally, distinct, ranked
+from streamids.alerts.tally import Spread, Tally, ranked, variety
 
 ID_PREFIX = "alert-"
 _LISTED = 10
@@ -24,11 +24,11 @@ class Alert:
     """What later flows must have in common with it; see `routing`."""
     layout: str
     timed: bool
-    direction: str | None
     tally: Tally
     stream: str
     clock: float
     """The stream that last added to it, and that stream's time then."""
+    directions: dict[str, int] = field(default_factory=dict)
     kind: str = "unusual"
     risk: int = 0
     open: bool = True
@@ -43,6 +43,11 @@ class Alert:
     touched_at: float = 0.0
     """This and `published_at` are wall-clock times."""
     unpublished: bool = True
+
+    @property
+    def direction(self) -> str | None:
+        """That of most of its flows."""
+        return max(self.directions, key=self.directions.__getitem__, default=None)
 
     def reassess(self) -> None:
         """Risk never falls, so an alert does not slip down an analyst's queue as it grows."""
@@ -89,7 +94,7 @@ class Alert:
 
 def _listing(spread: Spread, flows: int) -> dict[str, Any]:
     top = [{"value": value, "flows": count} for value, count in ranked(spread)[:_LISTED]]
-    return {"count": min(distinct(spread["sketch"]), flows), "top": top}
+    return {"count": min(variety(spread), flows), "top": top}
 
 
 def _published(sample: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ scores and a likely attack class then move it by a few points.
 from math import log10
 from typing import NamedTuple
 
-from streamids.alerts.tally import Tally, distinct, top_share
+from streamids.alerts.tally import Tally, distinct, top_share, variety
 
 FLOOD_PER_MINUTE = 300
 SCAN_BREADTH = 20
@@ -62,7 +62,7 @@ def _largest_pattern(tally: Tally, direction: str | None) -> tuple[str, float]:
         return "unusual", flows / MANY_RECORDS
     # Stray flows of many hosts add up to nothing, so each measure is that of the leading host.
     source, target = top_share(tally["sources"], flows), top_share(tally["destinations"], flows)
-    breadth = max(distinct(tally["destinations"]["sketch"]), distinct(tally["channels"]["sketch"]))
+    breadth = max(variety(tally["destinations"]), variety(tally["channels"]))
     surplus = (tally["src_bytes"] or 0) - (tally["dst_bytes"] or 0)
     minutes = distinct(tally["timeline"]["sketch"])
     sizes = {
@@ -76,7 +76,7 @@ def _largest_pattern(tally: Tally, direction: str | None) -> tuple[str, float]:
 
 def _flood_size(tally: Tally) -> float:
     flows = tally["flows"]
-    many_sources = distinct(tally["sources"]["sketch"]) >= SCAN_BREADTH
+    many_sources = variety(tally["sources"]) >= SCAN_BREADTH
     spread_out = many_sources and top_share(tally["sources"], flows) < 0.5
     focus = 1 if spread_out else top_share(tally["channels"], flows)
     return tally["timeline"]["peak"] * top_share(tally["destinations"], flows) * focus / FLOOD_PER_MINUTE

@@ -5,7 +5,7 @@ from typing import Any
 
 from streamids.alerts.fields import addresses, sole_endpoints, without_nulls
 
-ECS_VERSION = "8.11.0"
+ECS_VERSION = "9.4.0"
 # The numbers that Elastic Security gives its own four levels.
 _SEVERITY = {"low": 21, "medium": 47, "high": 73, "critical": 99}
 

@@ -19,16 +19,19 @@ def alert_columns(frame: pl.DataFrame) -> pl.DataFrame:
     `channel` is `tcp/443` or `icmp`; for a table without addresses, the record's categories.
     """
     schema = frame.schema
-    addressed = "src_ip" in schema and "dst_ip" in schema
+    addressed = schema.get("src_ip") == schema.get("dst_ip") == pl.String
     categories = [
         name
         for name, kind in schema.items()
         if kind == pl.String and name not in (*RECORD_COLUMNS, "likely_class", "direction")
     ]
     channel = _CHANNEL if addressed else _joined(categories[:3])
+    # A table may hold anything under a flow column's name.
+    usable = set(schema) - (set() if addressed else {"src_ip", "dst_ip", "direction"})
     present = [
-        pl.col(name).cast(kind, strict=False) if name in schema else pl.lit(None, kind).alias(name)
+        pl.col(name).cast(kind, strict=False) if name in usable else pl.lit(None, kind).alias(name)
         for name, kind in _OPTIONAL.items()
+        if name not in usable or schema[name] != kind
     ]
     return (
         frame.lazy()

@@ -7,7 +7,7 @@ import orjson
 
 from streamids.alerts.alert import Alert
 from streamids.alerts.assessment import severity_of
-from streamids.alerts.routing import Router
+from streamids.alerts.routing import REOPENS_WITHIN, Router
 from streamids.alerts.settings import AlertSettings
 from streamids.alerts.shapes import shaped
 
@@ -99,13 +99,13 @@ class Grouper:
         return not alert.revision or waited or severity_of(alert.risk) != severity_of(alert.published_risk)
 
     def _evict(self) -> None:
-        """Make room, at the cost of the low alerts that have been quiet longest."""
+        """Make room, at the cost of alerts too old to reopen, then of the low ones quiet longest."""
+        horizon = next(reversed(self._alerts.values())).clock - REOPENS_WITHIN
 
-        def worth(alert: Alert) -> bool:
-            recent = alert.open or alert.id in newest
-            return recent and (severity_of(alert.risk) != "low" or alert.kind == "probes")
+        def worth(alert: Alert) -> tuple[bool, bool]:
+            current = alert.open or alert.clock > horizon
+            return current, current and (severity_of(alert.risk) != "low" or alert.kind == "probes")
 
-        newest = set(list(self._alerts)[-MAX_ALERTS // 2 :])
         leaving = sorted(self._alerts.values(), key=worth)[:_EVICTED_AT_ONCE]
         self._evicted += self._conclude(leaving)
         for alert in leaving:

@@ -13,13 +13,14 @@ A host's first stray flow opens its `source` alert. That alert narrows to a `pai
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from streamids.alerts.alert import ID_PREFIX, Alert
 from streamids.alerts.assessment import FLOOD_PER_MINUTE, LARGE_UPLOAD, is_flood
 from streamids.alerts.clock import DAY
-from streamids.alerts.tally import Tally, distinct, merged, only, top_share
+from streamids.alerts.tally import Tally, distinct, merged, only, top_share, variety
 
 ANY = "*"
 # Beyond these, further targets, groups and conversations share an alert.
@@ -27,7 +28,7 @@ PROBED_TARGETS_PER_DAY = 64
 GROUPS_PER_LAYOUT = 24
 SPLITS_PER_SOURCE = 8
 
-_REOPENS_WITHIN = 1.5 * DAY
+REOPENS_WITHIN = 1.5 * DAY
 _SURGE_SOURCES = 8
 _SPLIT_MINUTES = 5
 _SPLIT_FLOWS = 100
@@ -40,6 +41,7 @@ class Router:
     def __init__(self, quiet: float, alerts: Iterable[Alert] = ()) -> None:
         self._quiet = quiet
         self._by_key: dict[str, Alert] = {}
+        self._family_sizes: Counter[str] = Counter()
         for alert in alerts:
             self._index(alert)
 
@@ -52,12 +54,8 @@ class Router:
         else:
             self.forget(alert)
             alert.tally = merged(alert.tally, summary["tally"])
-            if alert.direction != summary["direction"]:
-                alert.direction = (
-                    alert.direction
-                    if alert.tally["flows"] > 2 * summary["tally"]["flows"]
-                    else summary["direction"]
-                )
+        if direction := summary["direction"]:
+            alert.directions[direction] = alert.directions.get(direction, 0) + summary["tally"]["flows"]
         if key.startswith("source"):
             _watch(alert, summary["tally"])
         if summary["timed"] and _surging(alert.tally, summary["tally"]):
@@ -71,11 +69,19 @@ class Router:
         for key in _keys(alert):
             if self._by_key.get(key) is alert:
                 del self._by_key[key]
+                self._count(key, -1)
 
     def _index(self, alert: Alert) -> None:
-        self._by_key.update(dict.fromkeys(_keys(alert), alert))
+        for key in _keys(alert):
+            self._count(key, key not in self._by_key)
+            self._by_key[key] = alert
 
-    def _find(self, key: str, summary: Summary, within: float = _REOPENS_WITHIN) -> Alert | None:
+    def _count(self, key: str, change: int) -> None:
+        if key.startswith(("probes", "records")):
+            family = " ".join(key.split(" ")[:2])
+            self._family_sizes[family] += change
+
+    def _find(self, key: str, summary: Summary, within: float = REOPENS_WITHIN) -> Alert | None:
         alert = self._by_key.get(key)
         if alert is None or alert.timed != summary["timed"]:
             return None
@@ -87,7 +93,9 @@ class Router:
     def _key(self, summary: Summary) -> str:
         tally = summary["tally"]
         if not tally["sources"]["top"] and not tally["destinations"]["top"]:
-            return self._limited(f"records {summary['layout']}", _group(tally), GROUPS_PER_LAYOUT)
+            return self._limited(
+                f"records {summary['layout'].replace(' ', '_')}", _group(tally), GROUPS_PER_LAYOUT
+            )
         source, target = only(tally["sources"]), only(tally["destinations"])
         surge = self._find(f"surge {target}", summary)
         if surge and tally["first"] <= surge.surge_until and self._find(surge.key, summary):
@@ -135,9 +143,7 @@ class Router:
 
     def _limited(self, family: str, member: str | None, limit: int) -> str:
         key = f"{family} {member or ANY}"
-        if key in self._by_key or sum(held.startswith(family + " ") for held in self._by_key) < limit:
-            return key
-        return f"{family} {ANY}"
+        return key if key in self._by_key or self._family_sizes[family] < limit else f"{family} {ANY}"
 
     def _rekey(self, alert: Alert, key: str) -> None:
         self.forget(alert)
@@ -146,12 +152,10 @@ class Router:
 
 
 def _opened(key: str, summary: Summary) -> Alert:
-    # A day's probes keep their id whichever partition reports first.
-    origin = "" if key.startswith("probes") else f"{summary['stream']} {summary['offset']}"
-    digest = hashlib.sha256(
-        f"{origin or key} {int(summary['tally']['first'] // DAY) if origin else ''}".encode()
-    )
-    given = {name: summary[name] for name in ("layout", "timed", "direction", "tally", "stream", "clock")}
+    first_flow = f"{summary['stream']} {summary['offset']} {summary['tally']['first'] // DAY}"
+    # A day's probes have the same id whichever partition reports first.
+    digest = hashlib.sha256((key if key.startswith("probes") else first_flow).encode())
+    given = {name: summary[name] for name in ("layout", "timed", "tally", "stream", "clock")}
     return Alert(id=ID_PREFIX + digest.hexdigest()[:16], key=key, **given)
 
 
@@ -167,10 +171,7 @@ def _keys(alert: Alert) -> list[str]:
 
 
 def _surging(whole: Tally, latest: Tally) -> bool:
-    if (
-        top_share(whole["sources"], whole["flows"]) > 0.5
-        or distinct(whole["sources"]["sketch"]) < _SURGE_SOURCES
-    ):
+    if top_share(whole["sources"], whole["flows"]) > 0.5 or variety(whole["sources"]) < _SURGE_SOURCES:
         return False
     seconds = latest["last"] - latest["first"]
     burst = latest["flows"] >= max(_SURGE_SOURCES, seconds * FLOOD_PER_MINUTE / 60)

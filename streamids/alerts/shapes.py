@@ -33,3 +33,10 @@ def native(message: Any) -> dict[str, Any]:
     except (KeyError, TypeError, orjson.JSONDecodeError):
         pass
     raise StreamidsError("the message is not a streamids alert")
+
+
+def alert_id(message: dict[str, Any]) -> str:
+    """The key of a message that `shaped` made."""
+    if "ecs" in message:
+        return message["event"]["id"]
+    return message["finding_info"]["uid"] if "class_uid" in message else message["id"]

@@ -91,13 +91,19 @@ def distinct(sketch: list[int]) -> int:
     return max(SKETCH, round((SKETCH - 1) * HASH_RANGE / sketch[-1]))
 
 
+def variety(spread: Spread) -> int:
+    """The number of values. Hashes may change with an upgrade, so small numbers do not rest on them."""
+    listed = len(spread["top"])
+    return listed if listed < TOP else max(listed, distinct(spread["sketch"]))
+
+
 def ranked(spread: Spread) -> list[tuple[str, int]]:
     return sorted(spread["top"].items(), key=lambda item: (-item[1], item[0]))
 
 
 def only(spread: Spread) -> str | None:
     """The value, if every flow had the same."""
-    return next(iter(spread["top"])) if len(spread["sketch"]) == 1 else None
+    return next(iter(spread["top"])) if len(spread["top"]) == 1 else None
 
 
 def top_share(spread: Spread, flows: int) -> float:
@@ -118,7 +124,7 @@ def bucketed(counts: list[list[int]], width: int) -> tuple[list[list[int]], int]
 
 def _merged_timeline(old: Timeline, new: Timeline) -> Timeline:
     counts, width = bucketed(old["counts"] + new["counts"], max(old["width"], new["width"]))
-    recent = dict(map(tuple, old["recent"]))
+    recent = {pair[0]: pair[1] for pair in old["recent"]}
     for minute, flows in new["recent"]:
         recent[minute] = recent.pop(minute, 0) + flows
     fullest = max((flows // width for _, flows in counts), default=0)

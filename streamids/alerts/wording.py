@@ -4,7 +4,7 @@ from typing import Any
 
 from rich.filesize import decimal
 
-from streamids.alerts.tally import SKETCH, Spread, Tally, distinct, only, ranked
+from streamids.alerts.tally import SKETCH, Spread, Tally, only, ranked, variety
 
 _TITLES = {
     "probes": "Unanswered probes of {target}",
@@ -64,16 +64,16 @@ def _services(tally: Tally) -> str | None:
 def _brief(spread: Spread, plural: str) -> str:
     if not spread["top"]:
         return "an unknown address"
-    count = distinct(spread["sketch"])
+    count = variety(spread)
     return only(spread) or (f"{count} {plural}" if count < SKETCH else f"about {_rounded(count)} {plural}")
 
 
 def _named(spread: Spread, plural: str) -> str | None:
     """`a`, `a and b`, `40 hosts`, or `40 hosts (mostly a)`."""
     top = ranked(spread)
-    if len(spread["sketch"]) <= 2:
+    if len(top) <= 2:
         return " and ".join(value for value, _ in top) or None
-    leads = top[0][1] > sum(count for _, count in top[1:]) + distinct(spread["sketch"]) - len(top)
+    leads = top[0][1] > sum(count for _, count in top[1:]) + variety(spread) - len(top)
     return _brief(spread, plural) + (f" (mostly {top[0][0]})" if leads else "")
 
 

@@ -1,5 +1,6 @@
 """Made-up verdicts, and both halves of alerting joined as the worker joins them."""
 
+from functools import cache
 from pathlib import Path
 
 import jsonschema
@@ -42,6 +43,7 @@ _ORDINARY = {
 ANOMALOUS = {"score": 2.0, "threshold": 1.0, "anomaly": True, "warming_up": False, "likely_class": None}
 
 
+@cache
 def validator(name):
     schema = orjson.loads((Path(__file__).parents[2] / "schemas" / f"{name}.v1.json").read_bytes())
     jsonschema.Draft202012Validator.check_schema(schema)
