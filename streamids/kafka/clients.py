@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
 
 from streamids.errors import StreamidsError
@@ -72,6 +72,21 @@ def check_reachable(settings: KafkaSettings) -> None:
     else:
         reason = f"no answer in {_SILENCE_SECONDS:.0f} s. Check --broker, and any firewall on the way."
     raise StreamidsError(f"Cannot connect to Kafka at {settings.broker}: {reason}")
+
+
+def send_one(
+    settings: KafkaSettings, topic: str, key: str, value: bytes, partition: int = -1
+) -> tuple[int, int]:
+    """Write a message, and return its partition and offset."""
+    reports: list[tuple[KafkaError | None, Message]] = []
+    producer = new_producer(settings, {"message.timeout.ms": int(REQUEST_SECONDS * 1000), "linger.ms": 0})
+    with explained(settings, f"write to {topic}"):
+        producer.produce(topic, value, key, partition, on_delivery=lambda *report: reports.append(report))
+        producer.flush()
+        ((error, message),) = reports
+        if error:
+            raise KafkaException(error)
+    return message.partition() or 0, message.offset() or 0
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Reads the committed messages of one topic, outside any consumer group."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Self
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
@@ -12,6 +12,10 @@ from streamids.kafka.embedded import is_embedded
 from streamids.kafka.settings import KafkaSettings
 
 _BATCH = 5000
+_CHEAPER_THAN_A_SEEK = 500
+
+# For a reader that jumps about: it fetches little ahead. Let it `rest` between jobs.
+LOOK_UPS = {"fetch.wait.max.ms": 10, "max.partition.fetch.bytes": 256 << 10, "queued.min.messages": 2000}
 
 
 class TopicReader:
@@ -31,12 +35,26 @@ class TopicReader:
                 **(properties or {}),
             },
         )
-        self._next: dict[int, int] | None = None
         try:
-            self.partitions = self._find_partitions()
+            self.refresh_partitions()
         except StreamidsError:
             self.close()
             raise
+        self.seek(dict.fromkeys(self.partitions, OFFSET_BEGINNING))
+
+    def refresh_partitions(self) -> list[int]:
+        with explained(self._settings, f"read {self.topic}"):
+            cluster = self._consumer.list_topics(self.topic, timeout=REQUEST_SECONDS)
+            self.embedded = is_embedded(cluster)
+            found = cluster.topics[self.topic]
+            if found.error and found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise StreamidsError(
+                    f"There is no topic {self.topic}. Check --prefix, or run `streamids topics`."
+                )
+            if found.error:
+                raise KafkaException(found.error)
+        self.partitions = sorted(found.partitions)
+        return self.partitions
 
     def bounds(self, partition: int) -> tuple[int, int]:
         """The first offset, and the one after the last that is committed."""
@@ -49,7 +67,7 @@ class TopicReader:
         """The first offset written at or after a time since the epoch; the end, if there is none."""
         # Taken first, so that a message that arrives in between is not passed over.
         first, end = self.bounds(partition)
-        if self._embedded:  # it has no index of times, and keeps little
+        if self.embedded:  # it has no index of times, and keeps little
             return first
         with explained(self._settings, f"read {self.topic}"):
             wanted = TopicPartition(self.topic, partition, max(0, int(seconds * 1000)))
@@ -58,8 +76,12 @@ class TopicReader:
 
     def seek(self, offsets: Mapping[int, int]) -> None:
         """Read just these partitions, from these offsets."""
-        self._next = dict(offsets)
-        self._consumer.assign([TopicPartition(self.topic, *place) for place in offsets.items()])
+        self._next, self._assigned = dict(offsets), False
+
+    def rest(self) -> None:
+        """Stop fetching ahead, until the next read."""
+        self._consumer.unassign()
+        self._assigned = False
 
     def seek_time(self, seconds: float) -> None:
         self.seek({partition: self.offset_at(partition, seconds) for partition in self.partitions})
@@ -70,15 +92,14 @@ class TopicReader:
 
     def to_end(self, ends: Mapping[int, int] | None = None) -> Iterator[Message]:
         """Messages up to `ends`, or up to the present end. `poll` or `to_end` carries on from there."""
-        positions = self._positions()
-        ends = ends or {partition: self.bounds(partition)[1] for partition in positions}
-        waiting = {partition for partition, end in ends.items() if positions[partition] < end}
+        ends = ends or {partition: self.bounds(partition)[1] for partition in self._next}
+        waiting = {partition for partition, end in ends.items() if max(self._next[partition], 0) < end}
         overshot: dict[int, int] = {}
         heard = time.monotonic()
         while waiting:
             if batch := self._fetch(0.5):
                 for message in batch:
-                    partition, offset = _place(message)
+                    partition, offset = place_of(message)
                     if not message.error():
                         if offset < ends[partition]:
                             yield message
@@ -91,11 +112,28 @@ class TopicReader:
             elif time.monotonic() - heard > REQUEST_SECONDS:
                 raise StreamidsError(f"Cannot read {self.topic}: no answer in {REQUEST_SECONDS:.0f} s")
         if overshot:
-            self.seek(self._positions() | overshot)
+            self.seek(self._next | overshot)
 
     def between(self, partition: int, start: int, end: int) -> list[Message]:
         self.seek({partition: start})
         return list(self.to_end({partition: end}))
+
+    def at(self, partition: int, offsets: Iterable[int]) -> dict[int, Message]:
+        """The committed messages at these offsets, where there are any."""
+        wanted = set(offsets)
+        runs: list[list[int]] = []
+        for offset in sorted(wanted):
+            if runs and offset - runs[-1][1] < _CHEAPER_THAN_A_SEEK:
+                runs[-1][1] = offset
+            else:
+                runs.append([offset, offset])
+        found = {}
+        for first, last in runs:
+            self.seek({partition: first})
+            for message in self.to_end({partition: last + 1}):
+                if (offset := place_of(message)[1]) in wanted:
+                    found[offset] = message
+        return found
 
     def last(self, count: int) -> list[Message]:
         """The newest `count` messages, oldest first. `poll` carries on after them."""
@@ -123,40 +161,25 @@ class TopicReader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _find_partitions(self) -> list[int]:
-        with explained(self._settings, f"read {self.topic}"):
-            cluster = self._consumer.list_topics(self.topic, timeout=REQUEST_SECONDS)
-            self._embedded = is_embedded(cluster)
-            found = cluster.topics[self.topic]
-            if found.error and found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-                raise StreamidsError(
-                    f"There is no topic {self.topic}. Check --prefix, or run `streamids topics`."
-                )
-            if found.error:
-                raise KafkaException(found.error)
-        return sorted(found.partitions)
-
-    def _positions(self) -> dict[int, int]:
-        if self._next is None:
-            self.seek(dict.fromkeys(self.partitions, OFFSET_BEGINNING))
-        assert self._next is not None
-        return self._next
-
     def _fetch(self, timeout: float) -> list[Message]:
-        """Messages and end-of-partition events."""
-        positions = self._positions()
+        """Messages and end-of-partition events. After an error, the next call loses nothing."""
         with explained(self._settings, f"read {self.topic}"):
+            if not self._assigned:
+                self._consumer.assign([TopicPartition(self.topic, *place) for place in self._next.items()])
+                self._assigned = True
             # `consume` alone would wait for a full batch.
             first = self._consumer.poll(timeout)
             batch = [] if first is None else [first, *self._consumer.consume(_BATCH, 0)]
-            for message in batch:
-                error = message.error()
-                if error and error.code() != KafkaError._PARTITION_EOF:
+            for error in filter(None, map(Message.error, batch)):
+                if error.code() != KafkaError._PARTITION_EOF:
+                    self._assigned = False
                     raise KafkaException(error)
-                partition, offset = _place(message)
-                positions[partition] = offset if error else offset + 1
+        for message in batch:
+            partition, offset = place_of(message)
+            self._next[partition] = offset if message.error() else offset + 1
         return batch
 
 
-def _place(message: Message) -> tuple[int, int]:
+def place_of(message: Message) -> tuple[int, int]:
+    """Its partition and offset."""
     return message.partition() or 0, message.offset() or 0

@@ -23,8 +23,6 @@ REJECTS = "rejects"
 STATE = "state"
 SUMMARIES = "internal.summaries"
 CONTROL = "internal.control"
-MODELS = "internal.models"
-STATUS = "internal.status"
 
 DAY_MS = 86_400_000
 # librdkafka's default limit on a batch, and just under the broker's.
@@ -58,8 +56,6 @@ PLANS = {
     SUMMARIES: TopicPlan(_kept_for(8)),
     # A partition that is behind must see a label and its correction, not just the correction.
     CONTROL: TopicPlan(_COMPACTED | {"min.compaction.lag.ms": str(8 * DAY_MS)}),
-    MODELS: TopicPlan(_COMPACTED, scales=True),
-    STATUS: TopicPlan(_COMPACTED | {"segment.bytes": str(1 << 20)}),
 }
 
 

@@ -1,0 +1,70 @@
+"""The control topic, read by offset: the newest events from memory, older ones from Kafka."""
+
+import logging
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from confluent_kafka import Message
+from pydantic import ValidationError
+
+from streamids.kafka.interruptions import interruptible
+from streamids.kafka.reader import TopicReader, place_of
+from streamids.kafka.settings import KafkaSettings
+from streamids.kafka.topics import CONTROL
+from streamids.worker.control.events import EVENTS, Event
+
+log = logging.getLogger(__name__)
+
+_IN_MEMORY = 2000
+
+
+class ControlFeed:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._reader = TopicReader(settings, settings.topic(CONTROL), {"fetch.wait.max.ms": 500})
+        self._start_at_end()
+
+    def poll(self) -> None:
+        for message in self._reader.poll(0):
+            if place_of(message)[1] < self.end:  # the topic was made again
+                self._start_at_end()
+                return
+            self._recent += _events([message])
+            self.end = place_of(message)[1] + 1
+        while len(self._recent) > _IN_MEMORY:
+            self._remembered_from = self._recent.popleft()[0] + 1
+
+    def catch_up(self) -> None:
+        """Move `end` to the topic's present end, even if the events have not arrived."""
+        with interruptible(self._settings, "read control events"):
+            self._start_at_end()
+
+    def between(self, start: int, end: int) -> Iterator[tuple[int, Event]]:
+        """Events with their offsets."""
+        if start < (stored_end := min(end, self._remembered_from)):
+            with (
+                interruptible(self._settings, "read control events"),
+                TopicReader(self._settings, self._reader.topic) as older,
+            ):
+                older.seek({0: start})
+                yield from _events(older.to_end({0: stored_end}))
+        yield from [(offset, event) for offset, event in self._recent if start <= offset < end]
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _start_at_end(self) -> None:
+        self.end = self._remembered_from = self._reader.bounds(0)[1]
+        self._recent: deque[tuple[int, Event]] = deque()
+        self._reader.seek({0: self.end})
+
+
+def _events(messages: Iterable[Message]) -> Iterator[tuple[int, Event]]:
+    for message in messages:
+        offset = place_of(message)[1]
+        try:
+            yield offset, EVENTS.validate_json(message.value() or b"")
+        except ValidationError:
+            log.warning(
+                "Passed over offset %d of %s: not an event that this release knows", offset, message.topic()
+            )

@@ -1,0 +1,112 @@
+"""Applies control events to streams, each event once."""
+
+import logging
+from collections.abc import Iterable
+from itertools import groupby, islice
+from typing import Any, cast
+
+from streamids.errors import StreamidsError
+from streamids.kafka.batches import Partition
+from streamids.kafka.interruptions import InterruptionError, interruptible
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.settings import KafkaSettings
+from streamids.kafka.snapshot_reader import SnapshotReader
+from streamids.kafka.snapshots import Bookmark, Saved, UnusableSnapshotError
+from streamids.pipeline.lessons import Lesson
+from streamids.pipeline.stream import Stream
+from streamids.worker.control.events import Adopt, Allow, Event, Freeze, Revoke, SnapshotName, Teach
+from streamids.worker.control.feed import ControlFeed
+
+log = logging.getLogger(__name__)
+
+_LESSONS_AT_ONCE = 500
+
+
+class ControlLog:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._feed = ControlFeed(settings)
+
+    def poll(self) -> None:
+        self._feed.poll()
+
+    def apply(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
+        """Bring a stream up to date, and return whether it changed.
+
+        `state` is kept with the stream's snapshot, and is empty for a new stream. It holds `offset`,
+        the next event to apply, and `refused`, the last import or rollback that failed here.
+        """
+        if state.get("offset", 0) > self._feed.end:
+            self._feed.catch_up()  # the last owner was ahead of us
+            if state["offset"] > self._feed.end:
+                log.warning("The control topic was made again: %s reads it from its start", _name(stream))
+                state.clear()
+        is_new, start = not state, state.get("offset", 0)
+        state["offset"] = self._feed.end
+        if start == self._feed.end:
+            return False
+        changed = False
+        events = self._feed.between(start, self._feed.end)
+        for are_lessons, run in groupby(events, lambda placed: isinstance(placed[1], Teach)):
+            changed = True
+            if are_lessons:
+                _teach(stream, run, count=not is_new)
+                continue
+            for offset, event in run:
+                if not isinstance(event, Adopt):
+                    _apply_standing(stream, event)
+                elif not is_new and (cause := self._adopt(stream, offset, event)):
+                    log.error("%s keeps its model, as the %s failed: %s", _name(stream), event.kind, cause)
+                    state["refused"] = {"offset": offset, "cause": cause}
+        return changed
+
+    def close(self) -> None:
+        self._feed.close()
+
+    def _adopt(self, stream: Stream, offset: int, event: Adopt) -> str | None:
+        """Return the cause, if the stream cannot take the model."""
+        for wanted in event.replacements:
+            if wanted.topic in (None, stream.topic) and wanted.partition in (None, stream.partition):
+                try:
+                    saved = self._read(wanted.snapshot)
+                    stream.adopt(saved.blob)
+                except InterruptionError:
+                    raise
+                except StreamidsError as refusal:
+                    return str(refusal)
+                # Feedback outlives the model that it was given to.
+                known = saved.notes.get("control", {}).get("offset", 0)
+                _teach(stream, self._feed.between(known, offset), count=False)
+                log.info("%s: took another model (%s by %s)", _name(stream), event.kind, event.by)
+        return None
+
+    def _read(self, name: SnapshotName) -> Saved:
+        with interruptible(self._settings, "read a snapshot"), SnapshotReader(self._settings) as snapshots:
+            manifest = snapshots.find(
+                name.stage, Partition(name.topic, name.partition), Bookmark.parse(name.bookmark)
+            )
+            if manifest is None:
+                raise UnusableSnapshotError("there is no such snapshot")
+            return snapshots.read(manifest)
+
+
+def _apply_standing(stream: Stream, event: Event) -> None:
+    match event:
+        case Allow():
+            stream.summariser.allow(event.rule)
+        case Revoke():
+            stream.summariser.revoke(event.rule_id)
+        case Freeze():
+            stream.frozen = event.frozen
+
+
+def _teach(stream: Stream, events: Iterable[tuple[int, Event]], *, count: bool) -> None:
+    """Without `count`, the lessons train and leave the metrics alone."""
+    uncounted = {} if count else {"verdict": None}
+    lessons = (cast(Lesson, event.lesson | uncounted) for _, event in events if isinstance(event, Teach))
+    while some := list(islice(lessons, _LESSONS_AT_ONCE)):
+        stream.teach(some)
+
+
+def _name(stream: Stream) -> Partition:
+    return Partition(stream.topic, stream.partition)

@@ -1,0 +1,93 @@
+"""The flows whose features travel in alerts and label requests, with the host context they had."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
+from confluent_kafka import Message
+
+from streamids.alerts.scored import Example
+from streamids.alerts.shapes import native
+from streamids.kafka.reader import TopicReader, place_of
+from streamids.pipeline.lessons import GivenVerdict
+
+_LOOK_BACK_SECONDS = 8 * 86_400
+_MOST_IDS = 200_000
+
+Place = tuple[int, int]
+
+
+class Carried(NamedTuple):
+    example: Example
+    verdict: GivenVerdict
+
+
+class Carrier(NamedTuple):
+    id: str
+    flows: dict[str, Carried]
+
+
+def alert_carrier(message: dict[str, Any]) -> Carrier:
+    alert = native(message)
+    flagged = {"anomaly": True, "warming_up": False}
+    return Carrier(alert["id"], {sample["id"]: _carried(sample | flagged) for sample in alert["samples"]})
+
+
+def request_carrier(message: dict[str, Any]) -> Carrier:
+    return Carrier(message["id"], {message["id"]: _carried(message)})
+
+
+class CarrierIndex:
+    """Where in a topic each id was last seen. It reads only what is new since it last looked."""
+
+    def __init__(self, reader: TopicReader, decode: Callable[[dict[str, Any]], Carrier]) -> None:
+        self._reader, self._decode = reader, decode
+        self._places: OrderedDict[str, Place] = OrderedDict()
+        since = time.time() - _LOOK_BACK_SECONDS
+        self._read_to = {partition: reader.offset_at(partition, since) for partition in reader.partitions}
+
+    def refresh(self) -> None:
+        ends = {partition: self._reader.bounds(partition)[1] for partition in self._read_to}
+        self._reader.seek(self._read_to)
+        for message in self._reader.to_end(ends):
+            if carrier := self._carrier(message):
+                for name in (*carrier.flows, carrier.id):
+                    self._places[name] = place_of(message)
+                    self._places.move_to_end(name)
+                while len(self._places) > _MOST_IDS:
+                    self._places.popitem(last=False)
+        self._read_to = ends
+
+    def place(self, name: str) -> Place | None:
+        return self._places.get(name)
+
+    def fetch(self, places: Iterable[Place]) -> dict[Place, dict[str, Carried]]:
+        """The flows in each message that is still there."""
+        wanted, found = set(places), {}
+        for partition in self._reader.partitions:
+            offsets = [offset for number, offset in wanted if number == partition]
+            for offset, message in self._reader.at(partition, offsets).items():
+                if carrier := self._carrier(message):
+                    found[partition, offset] = carrier.flows
+        return found
+
+    def _carrier(self, message: Message) -> Carrier | None:
+        with suppress(ValueError, TypeError, KeyError, AttributeError):  # anyone may have written there
+            return self._decode(orjson.loads(message.value() or b""))
+        return None
+
+
+def _carried(flow: dict[str, Any]) -> Carried:
+    example: Example = {
+        "layout": str(flow["example"]["layout"]),
+        "features": dict(flow["example"]["features"]),
+    }
+    verdict: GivenVerdict = {
+        "score": float(flow["score"]),
+        "anomaly": bool(flow["anomaly"]),
+        "warming_up": bool(flow["warming_up"]),
+    }
+    return Carried(example, verdict)

@@ -1,0 +1,137 @@
+"""Finds flows again in the input, and the verdicts that they were given."""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+from confluent_kafka import Message
+
+from streamids.errors import StreamidsError
+from streamids.formats.messages import MessageParser
+from streamids.formats.records import UNKNOWN, Records
+from streamids.kafka.batches import Partition
+from streamids.kafka.clients import explained, new_admin, new_consumer
+from streamids.kafka.offsets import committed_offsets, end_offsets
+from streamids.kafka.outbox import output_partition
+from streamids.kafka.reader import TopicReader, place_of
+from streamids.kafka.topics import VERDICTS
+from streamids.pipeline.lessons import GivenVerdict, example_of
+from streamids.pipeline.verdicts import verdict_id
+from streamids.worker.labels.carried import Carried
+from streamids.worker.labels.outcomes import Flow, Miss
+from streamids.worker.labels.verdict_search import GaveUpError, VerdictSearch
+from streamids.worker.settings import WorkerSettings
+
+_TABLE_SAMPLE = 200
+_OPEN_TRANSACTION_SECONDS = 60.0
+_PASSED: GivenVerdict = {"score": None, "anomaly": False, "warming_up": False}
+
+
+class FlowFinder:
+    def __init__(self, settings: WorkerSettings, reader: Callable[[str], TopicReader]) -> None:
+        self._settings, self._kafka, self._reader = settings, settings.kafka, reader
+
+    def find(
+        self, source: Partition, offsets: Collection[int], carried: Mapping[str, Carried]
+    ) -> dict[str, Flow | Miss]:
+        ids = {offset: verdict_id(*source, offset) for offset in sorted(offsets)}
+        first, end, absent = 0, 0, Miss("unknown", f"{source.topic} is not a topic that the workers read")
+        messages: dict[int, Message] = {}
+        # A label must not make a worker read, and republish, any other topic.
+        if source.topic in self._settings.input_topics:
+            absent = Miss("unknown", f"{source} has no flow at that offset")
+            if source.number < 2**31 and self._has_partition(source):
+                first, end = self._reader(source.topic).bounds(source.number)
+                present = [offset for offset in ids if first <= offset < end]
+                messages = self._reader(source.topic).at(source.number, present)
+        records = self._parse(source, messages, first) if messages else {}
+        uncarried = {offset: messages[offset] for offset in sorted(records) if ids[offset] not in carried}
+        verdicts = self._verdicts(source, uncarried) if uncarried else {}
+
+        found: dict[str, Flow | Miss] = {}
+        for offset, name in ids.items():
+            record = records.get(offset)
+            inline = int(record.frame["label"][0]) if record else UNKNOWN
+            if name in carried:
+                found[name] = Flow(name, *carried[name], inline)
+            elif offset < first:
+                found[name] = Miss("expired", f"its flow has expired: {source} now starts at offset {first}")
+            elif record is None:
+                found[name] = absent
+            elif offset not in verdicts:
+                found[name] = Miss("waiting", "its flow has no verdict yet")
+            else:
+                found[name] = Flow(
+                    name, example_of(record, self._settings.stream.features), verdicts[offset], inline
+                )
+        return found
+
+    def _has_partition(self, source: Partition) -> bool:
+        reader = self._reader(source.topic)
+        if source.number not in reader.partitions:
+            reader.refresh_partitions()
+        return source.number in reader.partitions
+
+    def _parse(self, source: Partition, messages: Mapping[int, Message], first: int) -> dict[int, Records]:
+        formats = self._settings.stream.formats
+        parser = MessageParser(formats)
+        if parser.reader.infers_tables:  # a table's columns are inferred from its first rows
+            opening = self._reader(source.topic).between(source.number, first, first + _TABLE_SAMPLE)
+            parser.parse([message.value() for message in opening])
+        offsets = np.array(sorted(messages))
+        return {
+            offset: Records(found.layout, found.frame.slice(row, 1))
+            for found in parser.parse([messages[offset].value() for offset in offsets.tolist()]).records
+            for row, offset in enumerate(offsets[found.frame["index"].to_numpy()].tolist())
+        }
+
+    def _verdicts(self, source: Partition, flows: Mapping[int, Message]) -> dict[int, GivenVerdict | None]:
+        """None for a verdict that is lost. Flows that are still to be scored are left out."""
+        answered = self._answered(source)
+        if answered is not None and min(flows) >= answered:
+            return {}
+        reader = self._reader(self._kafka.topic(VERDICTS))
+        number = output_partition(source, len(reader.refresh_partitions()))
+
+        def read(start: int, stop: int) -> list[tuple[int, bytes]]:
+            return [(place_of(each)[1], each.value() or b"") for each in reader.between(number, start, stop)]
+
+        search = VerdictSearch(source, read, *self._settled_bounds(reader, number))
+        unpublished = _PASSED if self._settings.publish_verdicts == "anomalies" else None
+        verdicts: dict[int, GivenVerdict | None] = {}
+        for offset, message in flows.items():
+            if answered is not None and offset >= answered:
+                break
+            try:
+                # A worker that keeps up answers a flow just after it is written.
+                verdict = search.find(
+                    offset, partial(reader.offset_at, number, message.timestamp()[1] / 1000)
+                )
+                if verdict or answered is not None:
+                    verdicts[offset] = verdict or unpublished
+            except GaveUpError:
+                verdicts[offset] = None
+        return verdicts
+
+    def _answered(self, source: Partition) -> int | None:
+        """The offset up to which the detect stage has committed, if the broker knows."""
+        properties = {"group.id": self._kafka.prefix, "isolation.level": "read_uncommitted"}
+        with closing(new_consumer(self._kafka, properties)) as group, explained(self._kafka, "read offsets"):
+            committed = committed_offsets(group, [source]).get(source)
+        return committed.offset if committed else None
+
+    def _settled_bounds(self, reader: TopicReader, number: int) -> tuple[int, int]:
+        """Another worker's open transaction hides the committed verdicts behind it, until it ends."""
+        if reader.embedded:
+            return reader.bounds(number)
+        at, deadline = Partition(reader.topic, number), time.monotonic() + _OPEN_TRANSACTION_SECONDS
+        admin = new_admin(self._kafka)
+        with explained(self._kafka, f"read {reader.topic}"):
+            written = end_offsets(admin, [at], past_open_transactions=True)[at]
+        while (bounds := reader.bounds(number))[1] < written:
+            if time.monotonic() > deadline:
+                raise StreamidsError(f"Cannot read {at}: a transaction has been open for too long")
+            time.sleep(0.05)
+        return bounds

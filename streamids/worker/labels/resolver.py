@@ -1,0 +1,142 @@
+"""Reads labels and finds the flows that they mean. It blocks on Kafka, so it has a thread of its own."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from confluent_kafka import Message
+
+from streamids.alerts.alert import is_alert_id
+from streamids.errors import StreamidsError
+from streamids.kafka.batches import Partition
+from streamids.kafka.reader import LOOK_UPS, TopicReader, place_of
+from streamids.kafka.topics import ALERTS, LABEL_REQUESTS
+from streamids.pipeline.verdicts import parse_verdict_id, verdict_id
+from streamids.worker.labels.carried import Carried, CarrierIndex, Place, alert_carrier, request_carrier
+from streamids.worker.labels.flows import FlowFinder
+from streamids.worker.labels.ledger import Ledger
+from streamids.worker.labels.message import Label, read_label
+from streamids.worker.labels.outcomes import Flow, Miss
+from streamids.worker.settings import WorkerSettings
+
+# A label from the future could not be corrected until then.
+_CLOCK_SKEW_SECONDS = 3600
+
+
+@dataclass
+class Resolved:
+    offset: int
+    raw: bytes | None
+    time: float
+    label: Label | None = None
+    flows: list[Flow] = field(default_factory=list)
+    versions: list[Place] = field(default_factory=list)
+    """For an alert: the messages that its flows came from."""
+    miss: Miss | None = None
+
+
+class Resolver:
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
+        self._readers: dict[str, TopicReader] = {}
+        self._indexes: dict[str, CarrierIndex] = {}
+        self._flows = FlowFinder(settings, self._reader)
+        self._one_at_a_time = threading.Lock()
+
+    def submit(self, source: Partition, offsets: Sequence[int], ledger: Ledger) -> Future[list[Resolved]]:
+        """Resolve the labels at these offsets. The ledger must not change until that is done."""
+        result: Future[list[Resolved]] = Future()
+
+        def work() -> None:
+            with self._one_at_a_time:
+                try:
+                    result.set_result(self._resolve(source, offsets, ledger))
+                except Exception as error:
+                    result.set_exception(error)
+
+        # An executor's thread would hold up the worker's exit.
+        threading.Thread(target=work, name="labels", daemon=True).start()
+        return result
+
+    def _resolve(self, source: Partition, offsets: Sequence[int], ledger: Ledger) -> list[Resolved]:
+        try:
+            messages = self._reader(source.topic).at(source.number, offsets)
+            labels = [_read(message) for _, message in sorted(messages.items())]
+            if usable := [(each, each.label.id) for each in labels if each.label]:
+                self._find(usable, ledger)
+            return labels
+        finally:
+            for reader in self._readers.values():
+                reader.rest()
+
+    def _find(self, labels: list[tuple[Resolved, str]], ledger: Ledger) -> None:
+        alerts = self._index(ALERTS)
+        for each, name in labels:
+            if is_alert_id(name) and (latest := alerts.place(name)):
+                # An alert's samples change as it grows, and a correction must reach the earlier ones.
+                earlier = entry.versions if (entry := ledger.get(name)) else []
+                each.versions = sorted({latest, *((number, offset) for number, offset in earlier)})
+        versions = alerts.fetch(place for each, _ in labels for place in each.versions)
+        carried = {name: flow for flows in versions.values() for name, flow in flows.items()}
+        positions = {name: position for _, name in labels if (position := parse_verdict_id(name))}
+        named = {verdict_id(*position) for position in positions.values()}
+        for index in (alerts, self._index(LABEL_REQUESTS)):
+            for flows in index.fetch(filter(None, map(index.place, named - carried.keys()))).values():
+                carried |= {name: flow for name, flow in flows.items() if name in named}
+        found = self._look_up(named | carried.keys(), carried)
+        for each, name in labels:
+            if name in positions:
+                results = [found[verdict_id(*positions[name])]]
+            else:
+                samples = dict.fromkeys(
+                    sample for place in each.versions for sample in versions.get(place, ())
+                )
+                results = [found[sample] for sample in samples if sample in found] or [_no_alert(name)]
+            each.flows = [result for result in results if isinstance(result, Flow)]
+            each.miss = next((result for result in results if isinstance(result, Miss)), None)
+
+    def _look_up(self, ids: Collection[str], carried: Mapping[str, Carried]) -> dict[str, Flow | Miss]:
+        by_source = defaultdict(list)
+        for topic, number, offset in filter(None, map(parse_verdict_id, ids)):
+            by_source[Partition(topic, number)].append(offset)
+        found: dict[str, Flow | Miss] = {}
+        for source, offsets in by_source.items():
+            found |= self._flows.find(source, offsets, carried)
+        return found
+
+    def _reader(self, topic: str) -> TopicReader:
+        if topic not in self._readers:
+            self._readers[topic] = TopicReader(self._settings.kafka, topic, LOOK_UPS)
+        return self._readers[topic]
+
+    def _index(self, name: str) -> CarrierIndex:
+        if name not in self._indexes:
+            decode = alert_carrier if name == ALERTS else request_carrier
+            self._indexes[name] = CarrierIndex(self._reader(self._settings.kafka.topic(name)), decode)
+        self._indexes[name].refresh()
+        return self._indexes[name]
+
+
+def _read(message: Message) -> Resolved:
+    written = message.timestamp()[1] / 1000
+    resolved = Resolved(place_of(message)[1], message.value(), written)
+    try:
+        label = read_label(resolved.raw)
+        if label.time:
+            resolved.time = label.time.timestamp()
+        if resolved.time > written + _CLOCK_SKEW_SECONDS:
+            raise StreamidsError("time: it is more than an hour in the future")
+        resolved.label = label
+    except StreamidsError as problem:
+        resolved.miss = Miss("invalid", f"not a label: {problem}")
+    return resolved
+
+
+def _no_alert(name: str) -> Miss:
+    if is_alert_id(name):
+        return Miss("expired", "no alert of the last seven days has that id")
+    return Miss(
+        "unknown", "the id is neither an alert's (alert-...) nor a verdict's (TOPIC:PARTITION:OFFSET)"
+    )
