@@ -1,0 +1,52 @@
+"""Where partitions begin and end, and how far a group has got, for many partitions at once."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from streamids.kafka.batches import Partition
+from streamids.kafka.clients import REQUEST_SECONDS
+from streamids.kafka.snapshots import Bookmark
+
+
+class Committed(NamedTuple):
+    offset: int
+    bookmark: Bookmark | None
+    """None if something other than a worker set the offset."""
+
+
+def first_offsets(admin: AdminClient, partitions: Collection[Partition]) -> dict[Partition, int]:
+    return _list(admin, partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
+
+
+def end_offsets(
+    admin: AdminClient, partitions: Collection[Partition], *, past_open_transactions: bool
+) -> dict[Partition, int]:
+    isolation = IsolationLevel.READ_UNCOMMITTED if past_open_transactions else IsolationLevel.READ_COMMITTED
+    return _list(admin, partitions, OffsetSpec.latest(), isolation)
+
+
+def committed_offsets(consumer: Consumer, partitions: Collection[Partition]) -> dict[Partition, Committed]:
+    """Waits for any transaction that is still open on them, as the consumer is `read_committed`."""
+    if not partitions:
+        return {}
+    found = {}
+    for answer in consumer.committed([TopicPartition(*each) for each in partitions], REQUEST_SECONDS):
+        if answer.error:
+            raise KafkaException(answer.error)
+        if answer.offset >= 0:
+            bookmark = Bookmark.parse(answer.metadata)
+            found[Partition(answer.topic, answer.partition)] = Committed(answer.offset, bookmark)
+    return found
+
+
+def _list(
+    admin: AdminClient, partitions: Collection[Partition], which: OffsetSpec, isolation: IsolationLevel
+) -> dict[Partition, int]:
+    if not partitions:
+        return {}
+    asked = {TopicPartition(*partition): which for partition in partitions}
+    answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=REQUEST_SECONDS)
+    return {Partition(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}

@@ -1,0 +1,153 @@
+"""Commits outputs, snapshots and input offsets together, while the next batch is being scored."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from streamids.kafka.batches import Partition
+from streamids.kafka.clients import REQUEST_SECONDS, new_producer
+from streamids.kafka.interruptions import InterruptionError, interruptible
+from streamids.kafka.offsets import Committed
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.settings import KafkaSettings
+
+PROPERTIES = {
+    "compression.type": "lz4",
+    # Every transaction ends in a flush, so this delays nothing.
+    "linger.ms": 100,
+    "queue.buffering.max.messages": 1_000_000,
+    "retry.backoff.ms": 20,
+    "reconnect.backoff.max.ms": 2000,
+}
+_ATTEMPTS = 4
+_ABORT_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far one group member has got. Committing it is also what fences a member that was replaced."""
+
+    consumer: Consumer
+    offsets: Mapping[Partition, Committed]
+
+
+@dataclass(frozen=True)
+class _Transaction:
+    outbox: Outbox
+    progress: Sequence[Progress]
+    then: Callable[[float], None]
+    started: float
+
+
+class Committer:
+    """Has at most one transaction in flight. After any error it is of no further use."""
+
+    def __init__(self, settings: KafkaSettings, transactional_id: str, timeout_seconds: float) -> None:
+        self._settings = settings
+        self._timeout = timeout_seconds
+        identity = {
+            "transactional.id": transactional_id,
+            "transaction.timeout.ms": int(timeout_seconds * 1000),
+        }
+        self._producer = new_producer(settings, PROPERTIES | identity)
+        self._thread = ThreadPoolExecutor(1, "commit")
+        self._transaction: _Transaction | None = None
+        self._attempts = 0
+        # This also ends whatever transaction an earlier producer of the same id left open.
+        self._in_flight: Future[bool] = self._thread.submit(self._initialise)
+
+    def submit(self, outbox: Outbox, progress: Sequence[Progress], then: Callable[[float], None]) -> None:
+        """Start a transaction, once the one before has committed. `then` is told how long it took."""
+        self.wait()
+        self._transaction, self._attempts = _Transaction(outbox, progress, then, time.monotonic()), 0
+        self._start(self._transaction)
+
+    def wait(self) -> None:
+        """Return when everything submitted has committed, or raise."""
+        while not self._in_flight.result():
+            # Trying again is safe: no partition changes hands until this member's callbacks have run,
+            # and they wait here first.
+            assert self._transaction
+            self._start(self._transaction)
+        self._transaction = None
+
+    def check(self) -> None:
+        """Raise if the last transaction has failed, without waiting for one that is under way."""
+        if self._in_flight.done():
+            self.wait()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._producer.purge()
+        self._producer.close()
+
+    def _initialise(self) -> bool:
+        with interruptible(self._settings, "start transactions"):
+            self._producer.init_transactions(REQUEST_SECONDS)
+        return True
+
+    def _start(self, transaction: _Transaction) -> None:
+        # Asked here, since a consumer makes other threads wait for as long as it is being polled.
+        with interruptible(self._settings, "commit"):
+            memberships = [member.consumer.consumer_group_metadata() for member in transaction.progress]
+            # The broker checks no generation for an empty id, which is what an expelled member has.
+            if not all(member.consumer.memberid() for member in transaction.progress):
+                raise InterruptionError("This worker is no longer in its consumer group")
+        self._attempts += 1
+        self._in_flight = self._thread.submit(self._commit, transaction, memberships)
+
+    def _commit(self, transaction: _Transaction, memberships: Sequence[object]) -> bool:
+        """False if it was aborted only because the group's generation moved on meanwhile."""
+        with interruptible(self._settings, "commit"):
+            try:
+                self._producer.begin_transaction()
+                self._deliver(transaction.outbox)
+                # Only now do bookmarks know where their snapshots are.
+                for member, membership in zip(transaction.progress, memberships, strict=True):
+                    offsets = [
+                        TopicPartition(*partition, offset, str(bookmark))
+                        for partition, (offset, bookmark) in member.offsets.items()
+                    ]
+                    self._producer.send_offsets_to_transaction(offsets, membership, self._timeout)
+                self._producer.commit_transaction(self._timeout)
+            except (KafkaException, InterruptionError) as failure:
+                if self._abort() and self._attempts < _ATTEMPTS and _crossed_a_rebalance(failure):
+                    return False
+                raise
+        transaction.then(time.monotonic() - transaction.started)
+        return True
+
+    def _deliver(self, outbox: Outbox) -> None:
+        """A message that the broker refuses fails the transaction's next call."""
+        for (topic, partition), messages in outbox.messages.items():
+            while (queued := self._producer.produce_batch(topic, messages, partition)) < len(messages):
+                # It does not raise: it marks the messages that it left out.
+                errors = [message.pop("_error") for message in messages if "_error" in message]
+                for error in errors:
+                    if error.code() != KafkaError._QUEUE_FULL or not (queued or len(self._producer)):
+                        raise KafkaException(KafkaError(error.code(), f"{topic}: {error.str()}"))
+                messages = messages[queued:]
+                self._flush()
+        self._flush()
+
+    def _flush(self) -> None:
+        if self._producer.flush(self._timeout):
+            raise InterruptionError(f"Kafka did not take a batch of output within {self._timeout:.0f} s")
+
+    def _abort(self) -> bool:
+        with suppress(KafkaException):
+            self._producer.abort_transaction(_ABORT_SECONDS)
+            return True
+        return False
+
+
+def _crossed_a_rebalance(failure: Exception) -> bool:
+    error = failure.args[0]
+    return isinstance(error, KafkaError) and error.code() in (
+        KafkaError.ILLEGAL_GENERATION,
+        KafkaError.REBALANCE_IN_PROGRESS,
+    )

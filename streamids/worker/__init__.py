@@ -1,0 +1,1 @@
+"""The Faust app: a few stages under one transaction loop."""

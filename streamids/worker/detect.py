@@ -1,0 +1,78 @@
+"""The detect stage: one stream, with its own model, for each input partition."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from streamids.kafka import topics
+from streamids.kafka.batches import Batch, Partition
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.snapshots import Saved
+from streamids.pipeline.stream import Stream
+from streamids.pipeline.verdicts import verdict_lines
+from streamids.worker.settings import WorkerSettings
+from streamids.worker.status import WorkerStatus
+
+DETECT = "detect"
+# A partition that had input, but not enough for its next metrics message, sends one after this long.
+REPORT_SECONDS = 5.0
+
+ApplyControl = Callable[[Stream, dict[str, Any], Outbox], bool]
+
+
+class Detect:
+    def __init__(
+        self, settings: WorkerSettings, status: WorkerStatus, apply_control: ApplyControl, source: Partition
+    ) -> None:
+        self._settings, self._status, self._source = settings, status, source
+        self._topic = settings.kafka.topic
+        self._apply_control = apply_control
+        self._stream = Stream(settings.stream, *source)
+        self._control: dict[str, Any] = {}
+        self._unreported_since: float | None = None
+
+    def process(self, batch: Batch, outbox: Outbox) -> None:
+        output = self._stream.consume(batch.values, batch.offsets)
+        verdicts = output.verdicts
+        outbox.counts.update(
+            messages=len(batch.values),
+            verdicts=verdicts.height,
+            anomalies=int(verdicts["anomaly"].sum()) if verdicts.height else 0,
+            rejected=len(output.rejects),
+            skipped=output.skipped,
+        )
+        if verdicts.height and self._settings.publish_verdicts == "anomalies":
+            verdicts = verdicts.filter(verdicts["anomaly"])
+        outbox.send_in_order(self._topic(topics.VERDICTS), self._source, verdict_lines(verdicts))
+        for summary in output.summaries:
+            outbox.send(self._topic(topics.SUMMARIES), summary, partition=0)
+        for request in output.label_requests:
+            outbox.send(self._topic(topics.LABEL_REQUESTS), request, request["id"])
+        for reject in output.rejects:
+            outbox.send(self._topic(topics.REJECTS), reject, self._source.key)
+        self._send_metrics(output.metrics, outbox)
+        if output.metrics or self._unreported_since is None:
+            self._unreported_since = time.monotonic()
+
+    def tick(self, outbox: Outbox, final: bool) -> bool:
+        changed = self._apply_control(self._stream, self._control, outbox)
+        since = self._unreported_since
+        if changed or (since is not None and (final or time.monotonic() - since >= REPORT_SECONDS)):
+            self._send_metrics(self._stream.report(), outbox)
+            self._unreported_since = None
+        return changed
+
+    def dump(self) -> Saved:
+        return Saved(self._stream.dump(), {"control": self._control, "status": self._stream.status()})
+
+    def restore(self, saved: Saved) -> None:
+        self._stream.restore(saved.blob)
+        self._control = saved.notes["control"]
+
+    def status(self) -> dict[str, Any]:
+        return self._stream.status()
+
+    def _send_metrics(self, messages: list[dict[str, Any]], outbox: Outbox) -> None:
+        own = {"time": time.time(), "lag": self._status.partitions[DETECT][self._source].lag}
+        for message in messages:
+            outbox.send(self._topic(topics.METRICS), message | own, self._source.key)

@@ -1,0 +1,130 @@
+"""The transaction loop: poll, hand each stage's input to its agent, commit; and reconnect when that fails."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, TypeVar
+
+from streamids.errors import StreamidsError
+from streamids.kafka.clients import check_reachable
+from streamids.kafka.interruptions import InterruptionError, interruptible
+from streamids.kafka.source import Polled
+from streamids.worker.finish_line import FinishLine
+from streamids.worker.session import Session
+from streamids.worker.settings import WorkerSettings
+from streamids.worker.stage import Stage
+from streamids.worker.status import WorkerStatus
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+Agent = Callable[[Callable[[], None]], Awaitable[None]]
+
+TICK_SECONDS = 0.25
+# So many failures in a row, with Kafka in reach and nothing achieved in between, will not pass.
+MOST_FAILURES = 6
+_SETTLED_SECONDS = 120.0
+
+
+class TransactionLoop:
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        status: WorkerStatus,
+        stages: list[Stage],
+        poll_control: Callable[[], None],
+    ) -> None:
+        self.stages = stages
+        self.stopping = False
+        self._settings, self._status, self._poll_control = settings, status, poll_control
+        self._transactional_id = settings.kafka.topic(f"worker.{uuid.uuid4().hex}")
+        self._finish_line: FinishLine | None = None
+        self._next_tick = 0.0
+        # Kafka and the models block. On a thread of their own, they leave the event loop free.
+        self._thread = ThreadPoolExecutor(1, "work")
+
+    async def on_thread(self, call: Callable[..., Result], *arguments: Any) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)
+
+    async def run(self, agents: Mapping[str, Agent]) -> None:
+        failures = 0
+        while not self.stopping:
+            started, commits = time.monotonic(), self._status.counters["transactions"]
+            cleanup = ExitStack()
+            try:
+                await self._run_session(agents, cleanup)
+                return
+            except InterruptionError as interruption:
+                lasted = time.monotonic() - started > _SETTLED_SECONDS
+                failures = 1 if lasted or self._has_worked_since(commits) else failures + 1
+                if failures >= MOST_FAILURES:
+                    raise
+                log.warning("%s. Going back to the last commit.", str(interruption).rstrip("."))
+                self._status.counters["interruptions"] += 1
+            finally:
+                self._status.ready = False
+                await self.on_thread(cleanup.close)
+            if await self._wait_for_kafka():
+                failures = 0
+            await asyncio.sleep(min(0.1 * 2**failures, 2))
+
+    def _has_worked_since(self, commits: int) -> bool:
+        """Taking over a stage's partitions can commit once, even if all real work fails."""
+        return self._status.counters["transactions"] - commits > len(self.stages)
+
+    async def _run_session(self, agents: Mapping[str, Agent], cleanup: ExitStack) -> None:
+        session = await self.on_thread(self._open, cleanup)
+        final = False
+        while not (self.stopping or final):
+            polled, tick, final = await self.on_thread(self._gather, session)
+            outbox = session.new_outbox()
+            for member, given in zip(session.members, polled, strict=True):
+                if given or (member.claims and (tick or final)):
+                    await agents[member.stage.name](
+                        partial(member.work, given, outbox, tick=tick, final=final)
+                    )
+            await self.on_thread(session.commit, outbox)
+        await self.on_thread(session.save_all)
+
+    def _open(self, cleanup: ExitStack) -> Session:
+        session = Session(self._settings, self.stages, self._status, self._transactional_id, cleanup)
+        if self._settings.until_end and self._finish_line is None:
+            self._finish_line = FinishLine(self._settings.kafka, session)
+        return session
+
+    def _gather(self, session: Session) -> tuple[list[Polled], bool, bool]:
+        """Wait for input or for the next tick. Return the input, and whether to tick and to finish."""
+        while True:
+            polled = session.poll()
+            tick = time.monotonic() >= self._next_tick
+            if tick or any(polled) or self.stopping:
+                break
+        final = False
+        if self._finish_line and (tick or not polled[0]):
+            final = self._finish_line.is_reached(session)
+        if tick or final:
+            self._next_tick = time.monotonic() + TICK_SECONDS
+            with interruptible(self._settings.kafka, "read control events"):
+                self._poll_control()
+        return polled, tick, final
+
+    async def _wait_for_kafka(self) -> bool:
+        """Return whether it was out of reach."""
+        deadline, warned = time.monotonic() + self._settings.broker_patience, ""
+        while not self.stopping:
+            try:
+                await self.on_thread(check_reachable, self._settings.kafka)
+                break
+            except StreamidsError as problem:
+                if time.monotonic() > deadline:
+                    raise
+                if str(problem) != warned:
+                    log.warning("%s. Trying again.", (warned := str(problem)).rstrip("."))
+                self._status.last_progress = time.monotonic()
+                await asyncio.sleep(0.5)
+        return bool(warned)

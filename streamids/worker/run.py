@@ -1,0 +1,81 @@
+"""A worker's process, from the first connection to the exit."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import threading
+from collections.abc import Sequence
+
+import mode
+
+from streamids.errors import StreamidsError
+from streamids.kafka.clients import check_reachable
+from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
+from streamids.worker.app import run_app
+from streamids.worker.loop import TransactionLoop
+from streamids.worker.settings import WorkerSettings
+from streamids.worker.stages import build_stages
+from streamids.worker.status import WorkerStatus
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 8.0
+
+
+def run_worker(
+    settings: WorkerSettings, status: WorkerStatus, services: Sequence[mode.ServiceT] = ()
+) -> None:
+    """Run until SIGTERM, SIGINT or `--until-end`. Call it from the main thread of a process of its own.
+
+    `services` start and stop with the Faust app, on an event loop that is never blocked.
+    """
+    check_reachable(settings.kafka)
+    _prepare_topics(settings)
+    stages = build_stages(settings, status, lambda *_: False)
+    transactions = TransactionLoop(settings, status, stages, lambda: None)
+    # Every message is an object that the collector would otherwise walk, again and again.
+    gc.freeze()
+    gc.set_threshold(200_000, 2, 2)
+    asyncio.run(_serve(settings, transactions, services))
+    counts = status.counters
+    log.info("Stopped after %d verdicts, %d rejects and %d skips", *map(counts.get, _TOTALS))
+
+
+_TOTALS = "verdicts", "rejected", "skipped"
+
+
+def _prepare_topics(settings: WorkerSettings) -> None:
+    kafka, counts = settings.kafka, partition_counts(settings.kafka)
+    own = {kafka.topic(name): name for name in PLANS}
+    for topic in settings.input_topics:
+        if own.get(topic, FLOWS) != FLOWS:
+            raise StreamidsError(f"--topic {topic} is one of streamids' own topics, not a topic of flows.")
+        if topic not in counts and topic not in own:
+            raise StreamidsError(f"There is no topic {topic}, or this account may not see it.")
+    needed = [name for topic, name in own.items() if name != FLOWS or topic in settings.input_topics]
+    widest = max(counts.get(topic, 1) for topic in settings.input_topics)
+    if created := ensure_topics(kafka, widest, needed):
+        log.info("Created %d topics under the prefix %s", len(created), kafka.prefix)
+
+
+async def _serve(
+    settings: WorkerSettings, transactions: TransactionLoop, services: Sequence[mode.ServiceT]
+) -> None:
+    def stop() -> None:
+        log.info("Stopping")
+        transactions.stopping = True
+        deadline = threading.Timer(STOP_SECONDS, _abandon)
+        deadline.daemon = True
+        deadline.start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    await run_app(settings.kafka.prefix, transactions, services)
+
+
+def _abandon() -> None:
+    """librdkafka's calls cannot be interrupted, and dying at any moment loses nothing."""
+    log.warning("Could not finish in %.0f s. The next worker carries on from the last commit.", STOP_SECONDS)
+    os._exit(0)

@@ -1,0 +1,89 @@
+"""One connection to Kafka, from joining the groups to the first failure.
+
+Nothing is ever rolled back in memory. After a failure the session is closed, and the next one
+starts from what Kafka has committed, just as it would after a crash.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from streamids.errors import StreamidsError
+from streamids.kafka.clients import new_admin
+from streamids.kafka.interruptions import interruptible
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.source import Polled
+from streamids.kafka.topics import partition_counts
+from streamids.kafka.transactions import Committer
+from streamids.worker.member import Member
+from streamids.worker.settings import WorkerSettings
+from streamids.worker.stage import Stage
+from streamids.worker.status import WorkerStatus
+
+
+class Session:
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        stages: Sequence[Stage],
+        status: WorkerStatus,
+        transactional_id: str,
+        cleanup: ExitStack,
+    ) -> None:
+        """The first stage is the one whose input sets the pace."""
+        self._settings, self._status = settings, status
+        with interruptible(settings.kafka, "list the topics"):
+            self.partition_counts = partition_counts(settings.kafka)
+        for topic in (topic for stage in stages for topic in stage.topics):
+            if topic not in self.partition_counts:
+                raise StreamidsError(f"There is no topic {topic}, or this account may not see it.")
+        self.admin = new_admin(settings.kafka)
+        self.members: list[Member] = []
+        for stage in stages:
+            self.members.append(Member(settings, stage, status, self.admin, self.transaction))
+            cleanup.callback(self.members[-1].source.close)
+        self.committer = Committer(settings.kafka, transactional_id, settings.transaction_timeout)
+        # Closed first: a transaction in flight still uses the consumers.
+        cleanup.callback(self.committer.close)
+        self._polled_at = time.monotonic()
+        self._oldest_flow: float | None = None
+
+    def poll(self) -> list[Polled]:
+        """Input for each member. Partitions change hands only in here, between transactions."""
+        self.committer.check()
+        wait = max(0.0, self._polled_at + self._settings.commit_interval - time.monotonic())
+        polled = [
+            member.source.poll(self._settings.batch_records, wait if member is self.members[0] else 0)
+            for member in self.members
+        ]
+        self._polled_at = self._status.last_progress = time.monotonic()
+        self._status.ready = all(member.source.joined for member in self.members)
+        stamps = [batch.first_timestamp for batch in polled[0].batches if batch.first_timestamp > 0]
+        self._oldest_flow = min(stamps, default=None)
+        return polled
+
+    def new_outbox(self) -> Outbox:
+        return Outbox(self.partition_counts)
+
+    def commit(self, outbox: Outbox) -> None:
+        """Start a transaction of the outbox, the snapshots that must go with it, and the offsets."""
+        progress = [reached for member in self.members if (reached := member.conclude(outbox)).offsets]
+        oldest, self._oldest_flow, counts = self._oldest_flow, None, outbox.counts
+        if progress:
+            self.committer.submit(outbox, progress, lambda took: self._status.committed(counts, took, oldest))
+        elif counts["rederived"]:
+            self._status.counters["rederived"] += counts["rederived"]
+
+    @contextmanager
+    def transaction(self) -> Iterator[Outbox]:
+        """A transaction with no other in flight, before it or after."""
+        self.committer.wait()
+        outbox = self.new_outbox()
+        yield outbox
+        self.commit(outbox)
+        self.committer.wait()
+
+    def save_all(self) -> None:
+        with self.transaction() as outbox:
+            for member in self.members:
+                member.save_all(outbox)

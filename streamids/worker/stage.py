@@ -1,0 +1,49 @@
+"""What a stage gives the transaction loop.
+
+The loop commits whatever a task puts in the outbox, the offsets of its input and its snapshots
+together. It calls every method from one thread, never two at once.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from streamids.kafka.batches import Batch, Partition
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.snapshots import Saved
+
+
+class Task(Protocol):
+    """One stage's work on one partition."""
+
+    def process(self, batch: Batch, outbox: Outbox) -> None:
+        """Handle input. After a crash, the input since the last snapshot comes here again with an
+        outbox that is thrown away, so the new state must follow from the old state and the batch."""
+
+    def tick(self, outbox: Outbox, final: bool) -> bool:
+        """Do what depends on the clock or on anything else but the input.
+
+        Runs before the first batch, a few times a second, and with `final` at the end of the input.
+        Return True if the state changed: it is then snapshotted in this same transaction.
+        """
+
+    def dump(self) -> Saved: ...
+
+    def restore(self, saved: Saved) -> None:
+        """Raises StreamidsError if the snapshot cannot be used."""
+
+    def status(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    """Names its Faust agent and its snapshots."""
+    group: str
+    """A consumer group of its own, so that input partitions spread evenly over the workers."""
+    topics: tuple[str, ...]
+    new_task: Callable[[Partition], Task]
+    new_starts: Mapping[Partition, int] = field(default_factory=dict)
+    """Where a partition that the group has never read starts, if not at its first offset."""
+    is_internal: bool = False
+    """Its input is another stage's output."""

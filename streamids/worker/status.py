@@ -1,0 +1,48 @@
+"""What a running worker knows about itself. Other threads may read it at any time."""
+
+import time
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from streamids.kafka.batches import Partition
+
+COUNTERS = (
+    *("messages", "verdicts", "anomalies", "rejected", "skipped", "lost_offsets", "alerts"),
+    *("transactions", "snapshots", "snapshot_bytes", "rederived", "interruptions"),
+)
+
+
+@dataclass
+class PartitionStatus:
+    offset: int
+    lag: int = 0
+    catching_up: bool = False
+    """Rebuilding its state from the input since the last snapshot."""
+    task: dict[str, Any] = field(default_factory=dict)
+    """For the detect stage, `Stream.status()`."""
+
+
+@dataclass
+class WorkerStatus:
+    ready: bool = False
+    """Connected, and a member of every stage's group, with or without partitions."""
+    last_progress: float = field(default_factory=time.monotonic)
+    """`time.monotonic()` when the loop last went round, with or without input."""
+    last_commit: float | None = None
+    """Seconds since the epoch."""
+    counters: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(COUNTERS, 0)))
+    """Only what has been committed is counted."""
+    partitions: dict[str, dict[Partition, PartitionStatus]] = field(default_factory=dict)
+    """By stage. Each inner dict is replaced, never resized, so it is safe to loop over."""
+    commit_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
+    """Of recent transactions. Copy with `list` before looping."""
+    latency_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
+    """From the Kafka timestamp of a transaction's oldest flow to its commit."""
+
+    def committed(self, counts: Counter[str], seconds: float, oldest_flow: float | None) -> None:
+        self.last_commit = time.time()
+        self.counters.update(counts, transactions=1)
+        self.commit_seconds.append(seconds)
+        if oldest_flow is not None:
+            self.latency_seconds.append(max(0.0, self.last_commit - oldest_flow))
