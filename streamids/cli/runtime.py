@@ -10,6 +10,8 @@ def configure() -> None:
     defaults = {
         # The models are too small to gain from an accelerator, and looking for one takes time.
         "JAX_PLATFORMS": "cpu",
+        # Extra threads only spin on products this small.
+        "OPENBLAS_NUM_THREADS": "1",
         "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("streamids") / "compiled"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
     }

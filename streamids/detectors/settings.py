@@ -30,7 +30,7 @@ class AutoencoderSettings(Settings):
 
 class DetectorSettings(Settings):
     detector: Annotated[str, AfterValidator(known_detector)] = Field(
-        "ae-sat", description=f"One of: {', '.join(DETECTORS)}."
+        "adaptive", description=f"One of: {', '.join(DETECTORS)}."
     )
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of every random choice.")
     label_budget: float = Field(
