@@ -14,6 +14,8 @@ TICKS_PER_SECOND = 16
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 _FURTHEST_AHEAD = int(HOUR * TICKS_PER_SECOND)
 _LONGEST_GAP = int(DAY * TICKS_PER_SECOND)
+_LATE = int(15 * MINUTE * TICKS_PER_SECOND)
+_LATE_IN_A_ROW = 32
 
 
 class Timing(NamedTuple):
@@ -22,12 +24,12 @@ class Timing(NamedTuple):
     time: jax.Array
     """When the flow ended, or `now` if that is not believable."""
     now: jax.Array
-    """The clock, which never runs backwards. It starts at 0."""
+    """The clock. It starts at 0."""
 
     @property
     def stream_age(self) -> jax.Array:
         """Seconds from the stream's first flow to this one."""
-        age = jnp.where(self.now < 0, np.iinfo(np.int32).max, jnp.maximum(self.time, 0))
+        age = jnp.where(self.now < -(2**30), np.iinfo(np.int32).max, jnp.maximum(self.time, 0))
         return age / TICKS_PER_SECOND
 
 
@@ -37,8 +39,9 @@ def ticks(seconds: NDArray[np.float64]) -> NDArray[np.int32]:
 
 
 def new_clock() -> NDArray[np.int32]:
-    """Now; the sensor's times for now and for the last two flows; and whether any flow has come."""
-    return np.zeros(5, np.int32)
+    """Now; the sensor's times for now and for the last two flows; the run of late flows; and
+    whether any flow has come."""
+    return np.zeros(6, np.int32)
 
 
 def keep_time(
@@ -46,23 +49,24 @@ def keep_time(
 ) -> tuple[jax.Array, Timing]:
     """The clock moves to a time once three flows in a row have reached it.
 
-    A longer silence counts as a day. If three in a row are over a day old, the sensor's clock was
-    set back or an older log has begun, and time goes on from there.
+    It follows a long run of late flows back, since an earlier log has begun. A jump of over a day
+    is taken for a fault or a change of log: forwards it counts as one day, and backwards as none.
     """
 
     def step(index: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         before, timings = carry
         stamp = row_at(stamps, index)
         now = before[0]
-        sensor, last, second_last = (jnp.where(before[4] > 0, before[word], stamp) for word in (1, 2, 3))
+        sensor, last, second_last = (jnp.where(before[5] > 0, before[word], stamp) for word in (1, 2, 3))
         leads = stamp - sensor, last - sensor, second_last - sensor
         least = jnp.minimum(jnp.minimum(leads[0], leads[1]), leads[2])
         most = jnp.maximum(jnp.maximum(leads[0], leads[1]), leads[2])
-        move = jnp.where(most < -_LONGEST_GAP, most, jnp.maximum(least, 0))
-        now, sensor = now + jnp.clip(move, 0, _LONGEST_GAP), sensor + move
+        late = jnp.where(most < -_LATE, before[4] + 1, 0)
+        move = jnp.where((most < -_LONGEST_GAP) | (late >= _LATE_IN_A_ROW), most, jnp.maximum(least, 0))
+        now, sensor = now + jnp.where(move < -_LONGEST_GAP, 0, jnp.minimum(move, _LONGEST_GAP)), sensor + move
         lead = stamp - sensor
         time = now + jnp.where((lead > _FURTHEST_AHEAD) | (lead < -_LONGEST_GAP), 0, lead)
-        after = jnp.where(row_at(usable, index), jnp.stack([now, sensor, stamp, last, 1]), before)
+        after = jnp.where(row_at(usable, index), jnp.stack([now, sensor, stamp, last, late, 1]), before)
         return after, with_row(timings, index, jnp.stack([time, now]))
 
     clock, timings = in_sequence(count, step, (clock, jnp.zeros((len(stamps), 2), jnp.int32)))

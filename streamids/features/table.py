@@ -102,7 +102,7 @@ class Table:
             way = self._choose(bucket, own_tag, now)
             row = row_at(bucket, way)
             found = row[0] == own_tag
-            # A time that the clock never reached was wrong.
+            # A row's time that lies beyond the clock was wrong, or the clock has gone back.
             elapsed = jnp.maximum(time - row[1], jnp.minimum(time - now, 0))
             gap = jnp.where(found, elapsed / TICKS_PER_SECOND, _NEVER)
             values = jnp.where(found, lax.bitcast_convert_type(row[2:], jnp.float32), 0)
