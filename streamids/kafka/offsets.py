@@ -4,11 +4,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from streamids.kafka.batches import Partition
 from streamids.kafka.clients import REQUEST_SECONDS
 from streamids.kafka.snapshots import Bookmark
+
+_FIRST, _END = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
 
 class Committed(NamedTuple):
@@ -18,14 +20,14 @@ class Committed(NamedTuple):
 
 
 def first_offsets(admin: AdminClient, partitions: Collection[Partition]) -> dict[Partition, int]:
-    return _list(admin, partitions, OffsetSpec.earliest(), IsolationLevel.READ_UNCOMMITTED)
+    return _list(admin, partitions, _FIRST, IsolationLevel.READ_UNCOMMITTED)
 
 
 def end_offsets(
     admin: AdminClient, partitions: Collection[Partition], *, past_open_transactions: bool
 ) -> dict[Partition, int]:
     isolation = IsolationLevel.READ_UNCOMMITTED if past_open_transactions else IsolationLevel.READ_COMMITTED
-    return _list(admin, partitions, OffsetSpec.latest(), isolation)
+    return _list(admin, partitions, _END, isolation)
 
 
 def committed_offsets(consumer: Consumer, partitions: Collection[Partition]) -> dict[Partition, Committed]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import faust
 import mode
+from faust.app.base import BootStrategy
 
 from streamids.worker.loop import Agent, TransactionLoop
 
@@ -19,13 +20,15 @@ class _Job(NamedTuple):
     done: asyncio.Future[None]
 
 
-class _App(faust.App):
-    mundane_level = "debug"
+class _AgentsOnly(BootStrategy):
+    enable_kafka = False
+    enable_web = False
+    enable_sensors = False
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[name-defined, misc]
-        enable_kafka = False
-        enable_web = False
-        enable_sensors = False
+
+class _App(faust.App):
+    BootStrategy = _AgentsOnly
+    mundane_level = "debug"
 
     # Faust's versions make a data directory, build a Kafka consumer and wait for tables.
     async def on_first_start(self) -> None:
@@ -51,7 +54,13 @@ async def run_app(name: str, transactions: TransactionLoop, services: Sequence[m
         app.add_dependency(service)
     try:
         await app.start()
-        await transactions.run(agents)
+        running = asyncio.ensure_future(transactions.run(agents))
+        # An agent or a service that crashes takes the app with it.
+        crashed = asyncio.ensure_future(app.wait_until_stopped())
+        await asyncio.wait([running, crashed], return_when=asyncio.FIRST_COMPLETED)
+        if app.crash_reason:
+            raise app.crash_reason
+        await running
     finally:
         await app.stop()
 
@@ -70,7 +79,7 @@ def _add_agent(app: faust.App, name: str, transactions: TransactionLoop) -> Agen
 
     async def submit(work: Callable[[], None]) -> None:
         job = _Job(work, asyncio.get_running_loop().create_future())
-        await channel.put(job)
+        await channel.put(job)  # type: ignore[arg-type]  # streams pass on what is not an event as it is
         await job.done
 
     return submit

@@ -63,7 +63,9 @@ class Detect:
         return changed
 
     def dump(self) -> Saved:
-        return Saved(self._stream.dump(), {"control": self._control, "status": self._stream.status()})
+        stream = self._stream
+        notes = {"control": self._control, "status": stream.status(), "alerting": stream.summariser.status()}
+        return Saved(stream.dump(), notes)
 
     def restore(self, saved: Saved) -> None:
         self._stream.restore(saved.blob)

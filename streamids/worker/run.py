@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 
 import mode
 
@@ -14,6 +15,7 @@ from streamids.errors import StreamidsError
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
 from streamids.worker.app import run_app
+from streamids.worker.control.log import ControlLog
 from streamids.worker.loop import TransactionLoop
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stages import build_stages
@@ -33,17 +35,17 @@ def run_worker(
     """
     check_reachable(settings.kafka)
     _prepare_topics(settings)
-    stages = build_stages(settings, status, lambda *_: False)
-    transactions = TransactionLoop(settings, status, stages, lambda: None)
+    control = ControlLog(settings.kafka)
+    transactions = TransactionLoop(
+        settings, status, build_stages(settings, status, control.apply), control.poll
+    )
     # Every message is an object that the collector would otherwise walk, again and again.
     gc.freeze()
     gc.set_threshold(200_000, 2, 2)
-    asyncio.run(_serve(settings, transactions, services))
-    counts = status.counters
-    log.info("Stopped after %d verdicts, %d rejects and %d skips", *map(counts.get, _TOTALS))
-
-
-_TOTALS = "verdicts", "rejected", "skipped"
+    with closing(control):
+        asyncio.run(_serve(settings, transactions, services))
+    totals = (status.counters[name] for name in ("verdicts", "rejected", "skipped"))
+    log.info("Stopped after %d verdicts, %d rejects and %d skips", *totals)
 
 
 def _prepare_topics(settings: WorkerSettings) -> None:

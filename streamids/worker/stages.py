@@ -9,6 +9,7 @@ from streamids.kafka.offsets import committed_offsets, end_offsets
 from streamids.kafka.topics import SUMMARIES, partition_counts
 from streamids.worker.alert import ALERT, Alerting
 from streamids.worker.detect import DETECT, ApplyControl, Detect
+from streamids.worker.labels.stage import label_stage
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
 from streamids.worker.status import WorkerStatus
@@ -31,6 +32,7 @@ def build_stages(settings: WorkerSettings, status: WorkerStatus, apply_control: 
             partial(Alerting, settings),
             is_internal=True,
         ),
+        label_stage(settings),
     ]
 
 

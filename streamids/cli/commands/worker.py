@@ -5,21 +5,36 @@ import signal
 import sys
 
 import click
+from pydantic import Field
 
 from streamids.cli.options import with_settings
+from streamids.errors import StreamidsError
+from streamids.worker.monitoring.logs import start_log
+from streamids.worker.monitoring.settings import MonitoringSettings
 from streamids.worker.settings import WorkerSettings
 
 
+class MonitoredWorkerSettings(WorkerSettings):
+    monitoring: MonitoringSettings = Field(default_factory=MonitoringSettings)
+
+
 @click.command()
-@with_settings(WorkerSettings)
-def command(settings: WorkerSettings) -> None:
+@with_settings(MonitoredWorkerSettings)
+def command(settings: MonitoredWorkerSettings) -> None:
     """Read flows from Kafka; publish verdicts, alerts and metrics, exactly once."""
     # Until the worker has started there is nothing to commit.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
-    logging.getLogger("streamids").setLevel(logging.INFO)
+    start_log(settings.monitoring)
 
+    from streamids.worker.monitoring.server import Monitor
     from streamids.worker.run import run_worker
     from streamids.worker.status import WorkerStatus
 
-    run_worker(settings, WorkerStatus())
+    status = WorkerStatus()
+    try:
+        run_worker(settings, status, [Monitor(settings.monitoring, status)])
+    except StreamidsError as error:
+        if settings.monitoring.log_format == "text":
+            raise
+        logging.getLogger("streamids").error("%s", error)
+        sys.exit(1)

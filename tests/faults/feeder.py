@@ -1,0 +1,49 @@
+"""Keeps input flowing to every partition while the faults strike."""
+
+import threading
+from itertools import count
+
+from confluent_kafka import Producer
+
+from tests.worker.traffic import NOT_A_FLOW, flows
+
+UNUSABLE = (None, b"", b"not JSON", b'{"ts": ', NOT_A_FLOW)
+PAUSE = 0.02
+
+
+class Feeder:
+    def __init__(self, deployment, partitions, rate):
+        self._topic, self._partitions = deployment.topic("flows"), partitions
+        self._at_once = max(1, round(rate * PAUSE))
+        self._producer = Producer(
+            {
+                "bootstrap.servers": deployment.address,
+                "enable.idempotence": True,
+                "queue.buffering.max.messages": 0,
+                "reconnect.backoff.max.ms": 1000,
+                "log_level": 0,
+            }
+        )
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._feed)
+
+    def __enter__(self):
+        flows(1)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._done.set()
+        self._thread.join()
+        self._producer.flush(120)
+
+    def _feed(self):
+        for turn in count():
+            if self._done.wait(PAUSE):
+                return
+            values = flows(self._at_once, turn * self._at_once)
+            if turn % 7 == 0:
+                values.append(UNUSABLE[turn % len(UNUSABLE)])
+            for value in values:
+                self._producer.produce(self._topic, value, partition=turn % self._partitions)
+            self._producer.poll(0)
