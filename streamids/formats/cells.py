@@ -1,7 +1,7 @@
 """A batch of one sensor's raw fields, with readers that check each value and note what is wrong.
 
-A field arrives as text, or as Float64 where JSON or Parquet held numbers. The readers give the same
-result for both. Numbers are returned as NumPy arrays in which NaN means missing.
+A field arrives as text, or as JSON values of one type; the readers give the same result for both.
+Numbers are returned as NumPy arrays in which NaN means missing.
 """
 
 from collections.abc import Callable, Mapping
@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 
 from streamids.formats import times
 from streamids.formats.network import CANONICAL_IPV4, canonical_address, protocol_name
+from streamids.formats.words import FEW_ROWS, Mask, Words
 
 Numbers = NDArray[np.float64]
-Mask = NDArray[np.bool_]
-Columns = dict[str, pl.Series | Numbers]
+Column = pl.Series | Numbers | Words
+Columns = dict[str, Column]
+Field = pl.Series | list[Any]
+"""A Series of String or Float64, or a list of str, int or bool."""
 Spelt = Callable[[str], float | None]
 
 MAX_COUNT = 1e15
@@ -26,11 +29,6 @@ MISSING = frozenset({"", "-", "?", "(empty)", "null", "NULL", "None", "NA", "N/A
 _TRUTH = {"t": 1, "true": 1, "1": 1, "yes": 1, "f": 0, "false": 0, "0": 0, "no": 0}
 
 
-def equals(texts: pl.Series, *words: str) -> Mask:
-    found = texts.eq_missing(words[0]) if len(words) == 1 else texts.is_in(words).fill_null(False)
-    return found.to_numpy()
-
-
 def first_known(*choices: Numbers) -> Numbers:
     result = choices[0]
     for choice in choices[1:]:
@@ -38,27 +36,22 @@ def first_known(*choices: Numbers) -> Numbers:
     return result
 
 
-def first_text(*choices: pl.Series) -> pl.Series:
-    result = choices[0]
-    for choice in choices[1:]:
-        if result.null_count() and choice.null_count() < len(choice):
-            result = result.zip_with(result.is_not_null(), choice)
-    return result
-
-
-def missing(values: pl.Series | Numbers) -> Mask:
-    return values.is_null().to_numpy() if isinstance(values, pl.Series) else np.isnan(values)
+def missing(values: Column) -> Mask:
+    if isinstance(values, pl.Series):
+        return values.is_null().to_numpy() if values.null_count() else np.zeros(len(values), np.bool_)
+    return values.missing() if isinstance(values, Words) else np.isnan(values)
 
 
 class Cells:
-    def __init__(self, fields: Mapping[str, pl.Series], size: int, date_order: str | None, zone: str) -> None:
+    def __init__(self, fields: Mapping[str, Field], size: int, date_order: str | None, zone: str) -> None:
         self.size = size
         self.causes: dict[int, str] = {}
         """The first fault of each bad row."""
         self.skipped = np.zeros(size, np.bool_)
+        self.unknown: Numbers = np.full(size, np.nan)
         self._fields = fields
+        self._words: dict[str, Words] = {}
         self._date_order, self._zone = date_order, zone
-        self._blank = pl.Series(dtype=pl.String).clear(size)
 
     def __contains__(self, name: str) -> bool:
         return name in self._fields
@@ -68,45 +61,35 @@ class Cells:
         self.skipped |= rows
 
     def reject(self, rows: Mask, name: str, fault: str) -> None:
-        for row in np.flatnonzero(rows & ~self.skipped).tolist():
-            if row not in self.causes:
-                value = self._fields[name][row] if name in self else None
-                self.causes[row] = f"{name} {fault}" + ("" if value is None else f": {_shown(value)}")
+        if rows.any():
+            for row in np.flatnonzero(rows & ~self.skipped).tolist():
+                self._reject_row(row, name, fault)
 
-    def require(self, values: Mapping[str, pl.Series | Numbers]) -> None:
-        for name, column in values.items():
-            if not isinstance(column, pl.Series) or column.null_count():
-                self.reject(missing(column), name, "is missing")
+    def require(self, columns: Mapping[str, Column]) -> None:
+        for name, column in columns.items():
+            self.reject(missing(column), name, "is missing")
 
     def number(
-        self,
-        name: str,
-        low: float = 0,
-        high: float = MAX_COUNT,
-        *,
-        finite: bool = True,
-        spelt: Spelt | None = None,
+        self, name: str, low: float = 0, high: float = MAX_COUNT, spelt: Spelt | None = None
     ) -> Numbers:
-        """With `finite=False`, NaN and Infinity count as missing. `spelt` reads cells that are not decimal."""
+        """`spelt` reads the cells that are not decimal numbers."""
         if name not in self:
-            return np.full(self.size, np.nan)
-        parsed, unread = self._floats(name)
-        if unread is not None and spelt:
-            parsed = parsed.zip_with(pl.Series(~unread), self._map_rows(name, unread, spelt))
-        elif unread is not None:
-            self.reject(unread, name, "is not a number")
-        values = parsed.to_numpy()
-        if low <= values.min() and values.max() <= high:
+            return self.unknown
+        values, unread = self._floats(name)
+        if unread.any():
+            values = first_known(values, self._read_rows(name, unread, spelt or _no_number))
+        if not (np.fmin.reduce(values) < low or np.fmax.reduce(values) > high):
             return values
-        real = np.isfinite(values)
-        if finite:
-            self.reject(~real & ~missing(parsed), name, "is not a finite number")
-        self.reject(real & (values < low), name, "is negative" if low == 0 else "is too small")
-        self.reject(real & (values > high), name, "is too large")
+        self.reject(values < low, name, "is negative" if low == 0 else "is too small")
+        self.reject(values > high, name, "is too large")
         return np.where((low <= values) & (values <= high), values, np.nan)
 
+    def measure(self, name: str) -> Numbers:
+        """A number of either sign. NaN and Infinity, which a rate over no time comes to, count as missing."""
+        return self.number(name, -MAX_NUMBER, MAX_NUMBER, _not_finite)
+
     def count(self, name: str, high: float = MAX_COUNT, spelt: Spelt | None = None) -> Numbers:
-        values = self.number(name, high=high, spelt=spelt)
+        values = self.number(name, 0, high, spelt)
         if name in self:
             self.reject(np.floor(values) < values, name, "is not a whole number")
         return values
@@ -116,98 +99,122 @@ class Cells:
 
     def time(self, name: str) -> Numbers:
         if name not in self:
-            return np.full(self.size, np.nan)
-        parsed, unread = self._floats(name)
-        seconds = times.from_epoch(parsed.to_numpy())
-        self.reject(~np.isfinite(seconds) & ~missing(parsed), name, "is not a time")
-        if unread is not None:
-            texts = self._fields[name]
-            seconds = first_known(seconds, times.from_common_text(texts, self._date_order, self._zone))
-            if (rest := unread & np.isnan(seconds)).any():
-                seconds = first_known(seconds, self._map_rows(name, rest, self._any_time).to_numpy())
+            return self.unknown
+        field = self._series(name)
+        seconds = self.unknown
+        if field.dtype == pl.String:
+            seconds = times.from_common_text(field, self._date_order, self._zone)
+        if np.isnan(seconds).sum() > field.null_count():
+            epochs, unread = self._floats(name)
+            rest = self._read_rows(name, unread & np.isnan(seconds), self._any_time)
+            seconds = first_known(seconds, times.from_epoch(epochs), rest)
         wild = (seconds < 0) | (seconds > times.LATEST)
         self.reject(wild, name, "is not a time between 1970 and 2286")
         return np.where(wild, np.nan, seconds)
 
     def elapsed(self, start: Numbers, end: str) -> Numbers:
-        """Seconds from `start` to the time in the field `end`. Not known if the clock stepped back."""
-        seconds = np.round(self.time(end) - start, 6)
-        return np.where(seconds >= 0, seconds, np.nan)
+        """Seconds from `start` to the time in the field `end`."""
+        return times.between(start, self.time(end)) if end in self else self.unknown
 
     def nanoseconds(self, name: str) -> Numbers:
-        """A duration in seconds."""
+        """A duration, in seconds."""
         return self.number(name, high=1e19) / 1e9
 
-    def text(self, name: str, clean: Callable[[str], str | None] = str) -> pl.Series:
+    def text(self, name: str, clean: Callable[[str], Any] = str) -> Words:
         """For text with few distinct values. `clean` sees each once, and may raise ValueError."""
-        return self._map(name, self._fields[name], clean, pl.String) if name in self else self._blank
+        if name not in self:
+            return Words([None], np.zeros(self.size, np.uint8))
+        if name not in self._words:
+            self._words[name] = Words.of(self._fields[name])
+        return self._cleaned(name, self._words[name], clean)
 
     def coded(self, name: str, code: Spelt) -> Numbers:
         """Like `text`, for text that stands for a number."""
-        if name not in self:
-            return np.full(self.size, np.nan)
-        return self._map(name, self._fields[name], code, pl.Float64).to_numpy()
+        return _numbers(self.text(name, code)) if name in self else self.unknown
 
-    def identifier(self, name: str) -> pl.Series:
-        if name not in self:
-            return self._blank
-        texts = self._fields[name]
-        return self._mend(name, texts.str.contains(r"^[!-~]{7,64}$") & (texts != "(empty)"), str)
-
-    def address(self, name: str) -> pl.Series:
-        if name not in self:
-            return self._blank
-        return self._mend(name, self._fields[name].str.contains(CANONICAL_IPV4), canonical_address)
-
-    def protocol(self, name: str) -> pl.Series:
+    def protocol(self, name: str) -> Words:
         return self.text(name, protocol_name)
 
     def truth(self, name: str) -> Numbers:
         return self.coded(name, _truth)
 
+    def identifier(self, name: str) -> pl.Series:
+        return self._varied(name, r"^[0-9A-Za-z][!-~]{4,63}$", str)
+
+    def address(self, name: str, alternative: str = "") -> pl.Series:
+        addresses = self._varied(name, CANONICAL_IPV4, canonical_address)
+        if alternative not in self or not addresses.null_count():
+            return addresses
+        return addresses.zip_with(addresses.is_not_null(), self.address(alternative))
+
     def _any_time(self, text: str) -> float:
         return times.from_any_text(text, self._date_order, self._zone)
 
-    def _floats(self, name: str) -> tuple[pl.Series, Mask | None]:
-        """The field as numbers, and the rows, if any, that hold some other text."""
-        raw = self._fields[name]
-        if raw.dtype != pl.String:
-            return raw, None
-        parsed = raw.cast(pl.Float64, strict=False)
-        if parsed.null_count() == raw.null_count():
-            return parsed, None
-        raw = raw.str.strip_chars()
-        parsed = raw.cast(pl.Float64, strict=False)
-        unread = (parsed.is_null() & ~raw.is_in(list(MISSING))).fill_null(False).to_numpy()
-        return parsed, unread if unread.any() else None
+    def _series(self, name: str) -> pl.Series:
+        field = self._fields[name]
+        if isinstance(field, pl.Series):
+            return field
+        kind = type(next((value for value in field if value is not None), ""))
+        return pl.Series(field, dtype=kind).cast(pl.String)
 
-    def _mend(self, name: str, fine: pl.Series, clean: Callable[[str], str]) -> pl.Series:
-        texts = self._fields[name]
+    def _floats(self, name: str) -> tuple[Numbers, Mask]:
+        """The field's finite numbers, and the rows that hold some other text."""
+        field = self._series(name)
+        if field.dtype != pl.String:
+            return field.to_numpy(), np.zeros(self.size, np.bool_)
+        values = field.cast(pl.Float64, strict=False).to_numpy()
+        finite = np.isfinite(values)
+        if np.count_nonzero(finite) + field.null_count() == self.size:
+            return values, np.zeros(self.size, np.bool_)
+        values = field.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+        finite = np.isfinite(values)
+        return np.where(finite, values, np.nan), ~finite & ~missing(field)
+
+    def _varied(self, name: str, already_clean: str, clean: Callable[[str], str]) -> pl.Series:
+        """Text with many distinct values, most of which match a pattern and need no more."""
+        if self.size < FEW_ROWS or name not in self:
+            return self.text(name, clean).to_series()
+        texts = self._series(name)
+        fine = texts.str.contains(already_clean)
         if fine.all():
             return texts
         rows = (~fine).arg_true()
-        return texts.clone().scatter(rows, self._map(name, texts.gather(rows), clean, pl.String))
+        cleaned = self._cleaned(name, Words.of(texts.gather(rows).to_list()), clean, rows.to_numpy())
+        return texts.clone().scatter(rows, cleaned.to_series())
 
-    def _map_rows(self, name: str, rows: Mask, read: Spelt) -> pl.Series:
-        return self._map(name, self._fields[name].zip_with(pl.Series(rows), self._blank), read, pl.Float64)
+    def _read_rows(self, name: str, rows: Mask, read: Spelt) -> Numbers:
+        values, places = self.unknown.copy(), np.flatnonzero(rows)
+        if len(places):
+            values[places] = _numbers(
+                self._cleaned(name, Words.of(self._series(name).gather(places)), read, places)
+            )
+        return values
 
-    def _map(self, name: str, texts: pl.Series, read: Callable[[str], Any], kind: Any) -> pl.Series:
-        results: dict[str, Any] = {}
-        faults: dict[str, list[str]] = {}
-        for text in texts.unique().drop_nulls().to_list():
+    def _cleaned(self, name: str, words: Words, clean: Callable[[str], Any], rows: Any = None) -> Words:
+        """`rows` says where the words stand, if they are only some of the field."""
+        results: list[Any] = []
+        faults: dict[int, str] = {}
+        for value in words.values:
+            text = value.strip() if type(value) is str else "" if value is None else str(value).lower()
             try:
                 if len(text) > MAX_TEXT:
                     raise ValueError(f"is longer than {MAX_TEXT} characters")
-                results[text] = None if (trimmed := text.strip()) in MISSING else read(trimmed)
+                results.append(None if text in MISSING else clean(text))
             except ValueError as error:
-                results[text] = None
-                faults.setdefault(str(error), []).append(text)
-        for fault, bad in faults.items():
-            self.reject(equals(self._fields[name], *bad), name, fault)
-        if all(text == result for text, result in results.items()):
-            return texts.cast(kind)
-        new = pl.Series(list(results.values()), dtype=kind)
-        return texts.replace_strict(pl.Series(list(results)), new, default=None, return_dtype=kind)
+                faults[len(results)] = str(error)
+                results.append(None)
+        for at in np.flatnonzero(np.isin(words.codes, list(faults))).tolist() if faults else ():
+            self._reject_row(at if rows is None else int(rows[at]), name, faults[int(words.codes[at])])
+        return Words(results, words.codes)
+
+    def _reject_row(self, row: int, name: str, fault: str) -> None:
+        if row not in self.causes:
+            value = self._fields[name][row] if name in self else None
+            self.causes[row] = f"{name} {fault}{_shown(value)}"
+
+
+def _numbers(words: Words) -> Numbers:
+    return np.array(words.values, np.float64).take(words.codes)
 
 
 def _truth(text: str) -> int:
@@ -216,9 +223,20 @@ def _truth(text: str) -> int:
     return _TRUTH[text.lower()]
 
 
-def _shown(value: str | float) -> str:
+def _not_finite(text: str) -> None:
+    if text.lower().lstrip("+-") not in ("nan", "inf", "infinity", "∞", "#div/0!"):
+        raise ValueError("is not a number")
+
+
+def _no_number(text: str) -> None:
+    _not_finite(text)
+    raise ValueError("is not a finite number")
+
+
+def _shown(value: Any) -> str:
     """A value in an error message, alike whether it came as a number or as text."""
+    text = str(value).lower() if type(value) is bool else "" if value is None else str(value)
     try:
-        return f"{float(value) + 0:.15g}"
+        return f": {float(text):.15g}"
     except ValueError:
-        return repr(str(value)[:60])
+        return "" if text.strip() in MISSING else f": {text[:60]!r}"

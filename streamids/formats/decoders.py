@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import msgspec
 import polars as pl
 
+from streamids.formats.cells import Field
 from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape
 
 MAX_DECODERS = 8
@@ -50,12 +51,14 @@ class Decoder:
         self.hits = self.hits // 2 + len(structs)
         return dict(self._columns((), structs)) if structs else {}, refused
 
-    def fields(self, columns: dict[Path, list[Any]]) -> dict[str, pl.Series]:
-        fields = {}
+    def fields(self, columns: dict[Path, list[Any]]) -> dict[str, Field]:
+        numbers = self.plan.sensor.numbers if self.plan.sensor else ()
+        fields: dict[str, Field] = {}
         for name, path in self.plan.fields.items():
             if (kind := self.types[path]) in _DTYPES:
-                series = pl.Series(columns[path], dtype=_DTYPES[kind])
-                fields[name] = series if kind in (str, float) else series.cast(pl.String)
+                fields[name] = (
+                    pl.Series(columns[path], dtype=_DTYPES[kind]) if name in numbers else columns[path]
+                )
         return fields
 
     def _columns(self, parent: Path, structs: list[Any]) -> Iterator[tuple[Path, list[Any]]]:
@@ -123,7 +126,7 @@ def _types(plan: Plan, flat: dict[Path, Any]) -> Types | None:
             kind = float
         if kind is dict and name in plan.sensor.shadowed:
             continue
-        if kind in (dict, list) or (kind is float and name not in plan.sensor.numbers):
+        if kind in (dict, list, bool if name in plan.sensor.numbers else float):
             return None
         types[path] = None if flat[path] is None else kind
     return types

@@ -188,7 +188,7 @@ class RowSplitter:
             schema=schema,
             separator=header.separator,
             quote_char=None,
-            null_values="-",
+            null_values="-" if b"-" in block else None,
             encoding="utf8-lossy",
         )
 

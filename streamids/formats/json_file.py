@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from streamids.formats.one_message import MAX_MESSAGE_BYTES
 from streamids.formats.sources import line_blocks
@@ -23,6 +24,7 @@ def _balanced(depth: int) -> bytes:
 
 _OBJECT = re.compile(_balanced(12))
 _BETWEEN = re.compile(rb"[\s,\[\]]*+")
+_FIRST_BRACE = re.compile(rb"[\s,\[\]]{0,64}?(\n[ \t]{0,64})\{")
 _SPREAD_OUT = re.compile(rb'\s*(\[\s*[{\]]|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+")')
 
 
@@ -53,6 +55,10 @@ def by_braces(pieces: Iterator[bytes]) -> Iterator[Texts]:
     text, line, piece = b"", 1, next(pieces, None)
     while piece is not None:
         text += piece
+        regular = _regular(text, line)
+        if regular:
+            texts, text, line = regular
+            yield texts
         values, lines, position = [], [], 0
         for start, end in _spans(text, final=not piece):
             line += text.count(b"\n", position, start)
@@ -66,6 +72,23 @@ def by_braces(pieces: Iterator[bytes]) -> Iterator[Texts]:
         if values:
             yield Texts(values, lines)
         piece = next(pieces, b"") if piece else None
+
+
+def _regular(text: bytes, line: int) -> tuple[Texts, bytes, int] | None:
+    """The quick way, for records that all open and close on lines of their own. The last is left over."""
+    opening = _FIRST_BRACE.match(text)
+    if not opening:
+        return None
+    opener, closer = opening[1] + b"{", opening[1] + b"}"
+    before, *parts, last = text.split(opener)
+    values = [b"{" + part.rstrip(b",\r") for part in parts]
+    if not parts or text.count(closer, 0, len(text) - len(last)) != len(parts):
+        return None
+    if not all(value.endswith(closer) for value in values):
+        return None
+    first = line + before.count(b"\n") + 1
+    *lines, following = accumulate((part.count(b"\n") + 1 for part in parts), initial=first)
+    return Texts(values, lines), opener + last, following - 1
 
 
 def _spans(text: bytes, final: bool) -> Iterator[tuple[int, int]]:

@@ -6,7 +6,6 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from streamids.formats import decoders
@@ -118,5 +117,5 @@ def _size_fault(value: bytes | None) -> str | None:
 
 def _raw(sensor: Sensor, rows: dict[int, Row]) -> Raw:
     names = set().union(*rows.values())
-    fields = {name: pl.Series([row.get(name) for row in rows.values()], dtype=pl.String) for name in names}
+    fields = {name: [row.get(name) for row in rows.values()] for name in names}
     return Raw(sensor, np.fromiter(rows, np.int64, len(rows)), fields)

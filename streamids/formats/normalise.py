@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamids.formats.cells import Cells, Columns, Numbers, first_text
+from streamids.formats.cells import Cells, Column, Columns, Field
 from streamids.formats.labels import Meaning, by_name, class_name
 from streamids.formats.records import (
     ATTACK,
@@ -24,6 +24,7 @@ from streamids.formats.records import (
 )
 from streamids.formats.sensor import Sensor
 from streamids.formats.settings import FormatSettings
+from streamids.formats.words import Words
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Raw:
 
     sensor: Sensor
     places: NDArray[np.int64]
-    fields: Mapping[str, pl.Series]
+    fields: Mapping[str, Field]
 
 
 @dataclass
@@ -102,14 +103,9 @@ class Normaliser:
             return Meaning(BENIGN) if text.casefold() in self._benign else interpret(text)
 
         label = np.nan_to_num(cells.coded("label", lambda text: meaning(text).label), nan=UNKNOWN)
-        named = first_text(
-            cells.text("label", lambda text: meaning(text).attack_class),
-            cells.text("attack_class", class_name),
-        )
-        return {
-            "label": label,
-            "attack_class": named.zip_with(pl.Series(label == ATTACK), named.clear(len(named))),
-        }
+        named = cells.text("label", lambda text: meaning(text).attack_class)
+        named = named.otherwise(cells.text("attack_class", class_name))
+        return {"label": label, "attack_class": named.unless(label != ATTACK)}
 
 
 def in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -125,6 +121,8 @@ def _blank(kind: pl.DataType) -> pl.Series:
     return pl.Series([None], dtype=kind)
 
 
-def _series(values: pl.Series | Numbers, kind: pl.DataType | None) -> pl.Series:
+def _series(values: Column, kind: pl.DataType | None) -> pl.Series:
+    if isinstance(values, Words):
+        return values.to_series()
     series = values if isinstance(values, pl.Series) else pl.Series(values, nan_to_null=True)
     return series if kind is None or series.dtype == kind else series.cast(kind, strict=False)

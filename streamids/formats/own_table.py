@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from streamids.errors import StreamidsError
-from streamids.formats.cells import MAX_NUMBER, MISSING, Cells, Columns
+from streamids.formats.cells import MISSING, Cells, Columns
 from streamids.formats.labels import by_name
 from streamids.formats.network import canonical_address
 from streamids.formats.records import FLOW_COLUMNS, RECORD_COLUMNS, Layout
@@ -107,9 +107,7 @@ def build_table(roles: Mapping[str, str]) -> Table:
     renamed = {name: _feature_name(name, roles[name]) for name in (*numbers, *texts)}
 
     def normalise(cells: Cells) -> Columns:
-        columns: Columns = {
-            renamed[name]: cells.number(name, -MAX_NUMBER, MAX_NUMBER, finite=False) for name in numbers
-        }
+        columns: Columns = {renamed[name]: cells.measure(name) for name in numbers}
         return columns | {renamed[name]: cells.text(name) for name in texts}
 
     digest = hashlib.sha256(repr((numbers, texts)).encode()).hexdigest()[:10]

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import polars as pl
 
-from streamids.formats.cells import Cells, Columns, Mask
+from streamids.formats.cells import Cells, Columns
 from streamids.formats.labels import Meaning, by_keyword
 from streamids.formats.records import FLOW, Layout
+from streamids.formats.words import Mask
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 

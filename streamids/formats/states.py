@@ -1,13 +1,12 @@
 """Zeek's conn_state, worked out for sensors that give flags or packet counts in both directions."""
 
 import numpy as np
-import polars as pl
 
-from streamids.formats.cells import Numbers, equals
+from streamids.formats.cells import Numbers
+from streamids.formats.words import Words
 from streamids.formats.network import ACK, FIN, RST, SYN
 
 STATES = ("S0", "S1", "SF", "REJ", "S2", "S3", "RSTO", "RSTR", "RSTOS0", "RSTRH", "SH", "SHR", "OTH")
-_NAMES = pl.Series([*STATES, None])
 _NOT_KNOWN = len(STATES)
 
 
@@ -29,16 +28,16 @@ def _tcp_state(sent: int, received: int) -> str:
 _BY_FLAGS = np.array([[STATES.index(_tcp_state(sent, got)) for got in range(32)] for sent in range(32)])
 
 
-def connection_state(protocol: pl.Series, replies: Numbers, sent: Numbers, received: Numbers) -> pl.Series:
+def connection_state(protocol: Words, replies: Numbers, sent: Numbers, received: Numbers) -> Words:
     """`replies` counts what the destination sent; `sent` and `received` are each side's TCP flags."""
-    known = equals(protocol, "tcp") & ~np.isnan(sent + received)
+    known = protocol.among("tcp") & ~np.isnan(sent + received)
     forward, back = (np.where(known, flags, 0).astype(np.int64) & 31 for flags in (sent, received))
     codes = np.where(known, _BY_FLAGS[forward, back], _NOT_KNOWN)
-    udp = equals(protocol, "udp")
+    udp = protocol.among("udp")
     codes[udp & (replies == 0)] = STATES.index("S0")
     codes[udp & (replies > 0)] = STATES.index("SF")
-    codes[equals(protocol, "icmp")] = STATES.index("OTH")
-    return _NAMES.gather(codes)
+    codes[protocol.among("icmp")] = STATES.index("OTH")
+    return Words([*STATES, None], codes)
 
 
 def either_side(sent: Numbers, received: Numbers) -> Numbers:

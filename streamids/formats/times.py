@@ -50,16 +50,24 @@ def from_epoch(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], 1.0)
 
 
+def between(start: NDArray[np.float64], end: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A duration, which is not known if the clock stepped back."""
+    seconds = np.round(end - start, 6)
+    return np.where(seconds >= 0, seconds, np.nan)
+
+
 def from_common_text(texts: pl.Series, order: str | None, zone: str) -> NDArray[np.float64]:
     """Read the texts that have the same form as the first. The rest are left as NaN."""
-    first = texts.drop_nulls().first()
+    first = texts[0] or texts.drop_nulls().first()
     for pattern, form in _FORMS[order]:
         if pattern.match(str(first)):
             times = texts.str.to_datetime(form, time_unit="us", strict=False, cache=False)
             if not form.endswith("z") and zone != "UTC":
                 times = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-            fits = texts.str.contains(pattern.pattern).fill_null(False).to_numpy()
-            return np.where(fits, times.to_physical().to_numpy() / 1e6, np.nan)
+            # Polars is more lenient than the pattern, and would read other forms its own way.
+            fits = texts.str.contains(pattern.pattern)
+            seconds = times.to_physical().to_numpy() / 1e6
+            return seconds if fits.all() else np.where(fits.fill_null(False).to_numpy(), seconds, np.nan)
     return np.full(len(texts), np.nan)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from streamids.formats.cells import Cells, Columns, Numbers, equals, first_known
+from streamids.formats.cells import Cells, Columns, Numbers, first_known
 from streamids.formats.labels import Meaning, by_keyword
 from streamids.formats.network import flags_from_letters
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
@@ -58,7 +58,7 @@ def _remainder(cells: Cells, total: str, sent: Numbers) -> Numbers:
 
 def _normalise(cells: Cells) -> Columns:
     protocol = cells.protocol("Proto")
-    cells.skip(equals(protocol, *_NOT_FLOWS))
+    cells.skip(protocol.among(*_NOT_FLOWS))
     time, source, destination = cells.time("StartTime"), cells.address("SrcAddr"), cells.address("DstAddr")
     cells.require({"StartTime": time, "SrcAddr": source, "DstAddr": destination, "Proto": protocol})
     sent_bytes, sent_packets = cells.count("SrcBytes"), cells.count("SrcPkts")

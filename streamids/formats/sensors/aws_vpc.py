@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamids.formats.cells import Cells, Columns, equals, first_text, missing
+from streamids.formats.cells import Cells, Columns, missing
 from streamids.formats.sensor import Headerless, Sensor, names
 
 _DEFAULT_FIELDS = names(
@@ -12,8 +12,8 @@ _DEFAULT_FIELDS = names(
 
 
 def _normalise(cells: Cells) -> Columns:
-    source = first_text(cells.address("srcaddr"), cells.address("pkt-srcaddr"))
-    destination = first_text(cells.address("dstaddr"), cells.address("pkt-dstaddr"))
+    source = cells.address("srcaddr", "pkt-srcaddr")
+    destination = cells.address("dstaddr", "pkt-dstaddr")
     start, protocol, status = (
         cells.time("start"),
         cells.protocol("protocol"),
@@ -21,7 +21,7 @@ def _normalise(cells: Cells) -> Columns:
     )
     # A custom layout may leave log-status out, and a row without traffic is then all dashes.
     no_traffic = missing(status) & missing(source) & missing(destination) & missing(protocol)
-    cells.skip(equals(status, "NODATA", "SKIPDATA") | no_traffic)
+    cells.skip(status.among("NODATA", "SKIPDATA") | no_traffic)
     cells.require({"srcaddr": source, "dstaddr": destination})
     return {
         "time": start,
@@ -34,7 +34,7 @@ def _normalise(cells: Cells) -> Columns:
         "src_bytes": cells.count("bytes"),
         "src_packets": cells.count("packets"),
         "state": cells.text("action", lambda action: "REJ" if action.upper() == "REJECT" else None),
-        "tcp_flags": np.where(equals(protocol, "tcp"), cells.count("tcp-flags", 255), np.nan),
+        "tcp_flags": np.where(protocol.among("tcp"), cells.count("tcp-flags", 255), np.nan),
     }
 
 

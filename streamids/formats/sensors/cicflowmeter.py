@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamids.formats.cells import MAX_NUMBER, Cells, Columns
+from streamids.formats.cells import Cells, Columns
 from streamids.formats.labels import Meaning, by_name
 from streamids.formats.records import UNKNOWN, Layout
 from streamids.formats.sensor import Sensor, names
@@ -76,7 +76,7 @@ def _normalise_flow(cells: Cells) -> Columns:
     cells.require({"src_ip": source, "dst_ip": destination})
     # The meter writes a negative duration when packets come out of order.
     microseconds = cells.number("flow_duration", low=-1e15)
-    replies, no_flags = cells.count("total_bwd_packets"), np.full(cells.size, np.nan)
+    replies = cells.count("total_bwd_packets")
     return {
         "sensor_id": cells.identifier("flow_id"),
         "time": cells.time("timestamp"),
@@ -90,15 +90,13 @@ def _normalise_flow(cells: Cells) -> Columns:
         "dst_bytes": cells.count("total_length_of_bwd_packets"),
         "src_packets": cells.count("total_fwd_packets"),
         "dst_packets": replies,
-        "state": connection_state(protocol, replies, no_flags, no_flags),
+        "state": connection_state(protocol, replies, cells.unknown, cells.unknown),
     }
 
 
 def _normalise_features(cells: Cells) -> Columns:
     # A rate over no time is written as Infinity or NaN, and -1 stands for "no TCP window".
-    columns: Columns = {
-        name: cells.number(name, -MAX_NUMBER, MAX_NUMBER, finite=False) for name in _STATISTICS
-    }
+    columns: Columns = {name: cells.measure(name) for name in _STATISTICS}
     cells.require({"flow_duration": columns["flow_duration"]})
     return {"dst_port": cells.port("dst_port"), "protocol": cells.protocol("protocol"), **columns}
 

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 import numpy as np
 
-from streamids.formats.cells import Cells, Columns, equals, first_known, first_text, missing
+from streamids.formats.cells import Cells, Columns, first_known, missing
 from streamids.formats.sensor import Sensor, names
 
 _KINDS = ("event.dataset", "event.action", "type")
@@ -26,7 +26,7 @@ def _normalise(cells: Cells) -> Columns:
     # Packetbeat's DNS and HTTP transactions have addresses and bytes too, but no packets.
     says_flow = np.fmax.reduce([cells.coded(name, lambda kind: "flow" in kind.lower()) for name in _KINDS])
     is_flow = (says_flow == 1) | ~np.isnan(packets) | (np.isnan(says_flow) & ~np.isnan(size))
-    cells.skip((~is_flow & ~np.isnan(says_flow)) | equals(cells.text("event.kind"), "alert"))
+    cells.skip((~is_flow & ~np.isnan(says_flow)) | cells.text("event.kind").among("alert"))
     cells.skip(cells.truth("flow.final") == 0)
     cells.reject(~is_flow, "source.packets", "is missing")
 
@@ -34,7 +34,7 @@ def _normalise(cells: Cells) -> Columns:
     start = cells.time("event.start")
     time = first_known(start, cells.time("@timestamp")) if np.isnan(start).any() else start
     cells.require({"source.ip": source, "destination.ip": destination})
-    protocol = first_text(cells.protocol("network.transport"), cells.protocol("network.iana_number"))
+    protocol = cells.protocol("network.transport").otherwise(cells.protocol("network.iana_number"))
     # Packetbeat watches both directions, and leaves out the counters of one that was silent.
     silent = np.where(missing(cells.truth("flow.final")), np.nan, 0)
     flags = cells.count("netflow.tcp_control_bits", 0xFFFF) % 256
@@ -52,7 +52,7 @@ def _normalise(cells: Cells) -> Columns:
         "src_packets": packets,
         "dst_packets": first_known(replies, silent),
         "service": cells.text("network.protocol", str.lower),
-        "tcp_flags": np.where(equals(protocol, "tcp"), flags, np.nan),
+        "tcp_flags": np.where(protocol.among("tcp"), flags, np.nan),
     }
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from streamids.formats.cells import Cells, Columns, first_known
+from streamids.formats.cells import Cells, Columns, first_known, missing
 from streamids.formats.labels import by_name
 from streamids.formats.sensor import Sensor, names
 
@@ -11,7 +11,7 @@ _COUNTS = names("src_bytes dst_bytes src_packets dst_packets")
 
 def _normalise(cells: Cells) -> Columns:
     source, destination = cells.address("src_ip"), cells.address("dst_ip")
-    cells.reject((source.is_null() & destination.is_null()).to_numpy(), "src_ip", "is missing")
+    cells.reject(missing(source) & missing(destination), "src_ip", "is missing")
     time = cells.time("time")
     return {
         "sensor_id": cells.identifier("sensor_id"),

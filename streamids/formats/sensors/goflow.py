@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from streamids.formats.cells import MAX_COUNT, Cells, Columns, Numbers, equals, first_known, missing
+from streamids.formats.cells import MAX_COUNT, Cells, Columns, Numbers, first_known, missing
 from streamids.formats.sensor import Sensor, names
+from streamids.formats.times import between
 
 
 def _given(values: Numbers) -> Numbers:
@@ -23,7 +24,6 @@ def _normalise(cells: Cells) -> Columns:
     cells.skip(neither & not_ip)
     cells.reject(neither, "src_addr", "is missing")
     start, rate = _time(cells, "time_flow_start"), np.fmax(cells.count("sampling_rate", 2**32), 1)
-    elapsed = np.round(_time(cells, "time_flow_end") - start, 6)
     protocol = cells.protocol("proto")
     counts = {name: cells.count(name) * rate for name in ("bytes", "packets")}
     for name, values in counts.items():
@@ -35,12 +35,10 @@ def _normalise(cells: Cells) -> Columns:
         "dst_ip": destination,
         "dst_port": cells.port("dst_port"),
         "protocol": protocol,
-        "duration": np.where(elapsed >= 0, elapsed, np.nan),
+        "duration": between(start, _time(cells, "time_flow_end")),
         "src_bytes": counts["bytes"],
         "src_packets": counts["packets"],
-        "tcp_flags": np.where(
-            equals(protocol, "tcp"), _given(cells.count("tcp_flags", 0xFFFF)) % 256, np.nan
-        ),
+        "tcp_flags": np.where(protocol.among("tcp"), _given(cells.count("tcp_flags", 0xFFFF)) % 256, np.nan),
     }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamids.formats.cells import Cells, Columns, equals, first_known, first_text
+from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.network import flags_from_hex, flags_from_letters
 from streamids.formats.sensor import Sensor, names
 
@@ -30,12 +30,12 @@ def _flags(text: str) -> int:
 
 
 def _normalise(cells: Cells) -> Columns:
-    source = first_text(cells.address("src4_addr"), cells.address("src6_addr"))
-    destination = first_text(cells.address("dst4_addr"), cells.address("dst6_addr"))
+    source = cells.address("src4_addr", "src6_addr")
+    destination = cells.address("dst4_addr", "dst6_addr")
     start, protocol = cells.time("first"), cells.protocol("proto")
     cells.require({"first": start, "src4_addr": source, "dst4_addr": destination})
     # For ICMP the CSV has "type.code" in place of a port, and the JSON has no ports.
-    icmp, port = equals(protocol, "icmp"), cells.number("dst_port", high=65535)
+    icmp, port = protocol.among("icmp"), cells.number("dst_port", high=65535)
     cells.reject(~icmp & (np.floor(port) < port), "dst_port", "is not a whole number")
     # The CSV prints zeros for the reverse direction, whether or not the exporter counts it.
     replies = cells.count("out_packets")
@@ -52,7 +52,7 @@ def _normalise(cells: Cells) -> Columns:
         "dst_bytes": np.where(two_way, cells.count("out_bytes"), np.nan),
         "src_packets": cells.count("in_packets"),
         "dst_packets": np.where(two_way, replies, np.nan),
-        "tcp_flags": np.where(equals(protocol, "tcp"), cells.coded("tcp_flags", _flags), np.nan),
+        "tcp_flags": np.where(protocol.among("tcp"), cells.coded("tcp_flags", _flags), np.nan),
     }
 
 

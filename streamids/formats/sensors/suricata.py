@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from streamids.formats.cells import Cells, Columns, Mask, equals, first_known
+from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.network import flags_from_hex
 from streamids.formats.sensor import Sensor, names
 from streamids.formats.states import connection_state, either_side
+from streamids.formats.words import Mask
 
 # A connection's flow and netflow events are written together, so a short memory finds them.
 _REMEMBERED = 512
@@ -23,8 +24,8 @@ def _service(app_proto: str) -> str | None:
 def _normalise(cells: Cells) -> Columns:
     kind = cells.text("event_type", str.lower)
     cells.require({"event_type": kind})
-    cells.skip(~equals(kind, "flow", "netflow") & kind.is_not_null().to_numpy())
-    one_way = equals(kind, "netflow")
+    cells.skip(~kind.among("flow", "netflow") & ~kind.missing())
+    one_way = kind.among("netflow")
     source, destination, protocol = cells.address("src_ip"), cells.address("dest_ip"), cells.protocol("proto")
     # `timestamp` is when the event was logged, which can be hours from the flow.
     start = first_known(cells.time("flow.start"), cells.time("netflow.start"))
@@ -49,7 +50,7 @@ def _normalise(cells: Cells) -> Columns:
         "state": state,
         "tcp_flags": first_known(either_side(sent, received), cells.coded("tcp.tcp_flags", flags_from_hex)),
         "one_way": pl.Series(one_way),
-        "host": cells.text("host").fill_null(""),
+        "host": cells.text("host"),
     }
 
 
@@ -63,13 +64,12 @@ def _repeats(frame: pl.DataFrame, memory: dict[str, Any]) -> Mask:
         "recent", []
     )  # [id, one_way], with no id for an event that was dropped
     both: dict[str, int] = memory.setdefault("netflows_since_flow", {})
+    frame = frame.select("sensor_id", "one_way", pl.col("host").fill_null(""))
     repeats = np.zeros(frame.height, np.bool_)
     keys: list[list[Any]] = []
     if frame["one_way"].any() or any(one_way for _, one_way in recent):
         last_seen = {(flow_id, one_way): at for at, (flow_id, one_way) in enumerate(recent, -len(recent))}
-        for at, (flow_id, one_way, host) in enumerate(
-            frame.select("sensor_id", "one_way", "host").iter_rows()
-        ):
+        for at, (flow_id, one_way, host) in enumerate(frame.iter_rows()):
             twin = flow_id is not None and at - last_seen.get((flow_id, not one_way), -np.inf) <= _REMEMBERED
             repeats[at] = twin or (one_way and host in both)
             if (twin and len(both) < _MAX_HOSTS) or (host in both and not one_way):

@@ -1,8 +1,5 @@
 """UNSW-NB15: the raw 49-column files, which are flows, and the 45-column part, which has no addresses."""
 
-import numpy as np
-import polars as pl
-
 from streamids.formats.cells import Cells, Columns
 from streamids.formats.labels import by_name
 from streamids.formats.records import Layout
@@ -31,9 +28,7 @@ def _normalise_raw(cells: Cells) -> Columns:
     time, source, destination = cells.time("stime"), cells.address("srcip"), cells.address("dstip")
     cells.require({"stime": time, "srcip": source, "dstip": destination})
     protocol, replies = cells.protocol("proto"), cells.count("dpkts")
-    no_flags = np.full(cells.size, np.nan)
     tcp_state = cells.text("state", lambda state: _TCP_STATES.get(state.upper()))
-    is_tcp: pl.Series = protocol.eq_missing("tcp")
     return {
         "time": time,
         "src_ip": source,
@@ -47,7 +42,9 @@ def _normalise_raw(cells: Cells) -> Columns:
         "src_packets": cells.count("spkts"),
         "dst_packets": replies,
         "service": cells.text("service", str.lower),
-        "state": tcp_state.zip_with(is_tcp, connection_state(protocol, replies, no_flags, no_flags)),
+        "state": connection_state(protocol, replies, cells.unknown, cells.unknown).unless(
+            protocol.among("tcp"), tcp_state
+        ),
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 import numpy as np
 
-from streamids.formats.cells import Cells, Columns, equals, first_known, first_text
+from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.network import ACK, FIN, RST, SYN, protocol_name
 from streamids.formats.sensor import Headerless, Sensor, fold, names
 from streamids.formats.states import STATES
@@ -59,8 +59,8 @@ def _normalise(cells: Cells) -> Columns:
     time, source, destination = cells.time("ts"), cells.address("id.orig_h"), cells.address("id.resp_h")
     source_port, destination_port = cells.port("id.orig_p"), cells.port("id.resp_p")
     protocol = cells.text("proto", _transport)
-    if protocol.null_count():
-        protocol = first_text(protocol, cells.protocol("ip_proto"), cells.protocol("proto"))
+    if protocol.missing().any():
+        protocol = protocol.otherwise(cells.protocol("ip_proto")).otherwise(cells.protocol("proto"))
     cells.require({"ts": time, "id.orig_h": source, "id.resp_h": destination})
     cells.require({"id.orig_p": source_port, "id.resp_p": destination_port, "proto": protocol})
     return {
@@ -78,7 +78,7 @@ def _normalise(cells: Cells) -> Columns:
         "dst_packets": cells.count("resp_pkts"),
         "service": cells.text("service", str.lower),
         "state": cells.text("conn_state", state_name),
-        "tcp_flags": np.where(equals(protocol, "tcp"), cells.coded("history", history_flags), np.nan),
+        "tcp_flags": np.where(protocol.among("tcp"), cells.coded("history", history_flags), np.nan),
         "src_local": cells.truth("local_orig"),
         "dst_local": cells.truth("local_resp"),
     }

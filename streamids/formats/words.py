@@ -1,0 +1,61 @@
+"""A column of text with few distinct values, held as those values and a code per row.
+
+Each Polars call has a fixed cost that a small batch cannot repay. This way a value is looked at once,
+in Python, and rows are handled by NumPy.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+# Below this many rows, Python is quicker than a call to Polars.
+FEW_ROWS = 200
+
+
+class Words(NamedTuple):
+    values: Sequence[Any]
+    codes: NDArray[np.integer]
+
+    @classmethod
+    def of(cls, column: pl.Series | list[Any]) -> Self:
+        if isinstance(column, pl.Series):
+            if len(column) > 10 * FEW_ROWS:
+                distinct = column.unique().drop_nulls()
+                codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+                codes = codes.fill_null(len(distinct)) if codes.null_count() else codes
+                return cls([*distinct.to_list(), None], codes.to_numpy())
+            column = column.to_list()
+        places = {value: place for place, value in enumerate(set(column))}
+        if len(places) <= 256:
+            return cls(list(places), np.frombuffer(bytes(map(places.__getitem__, column)), np.uint8))
+        return cls(list(places), np.fromiter(map(places.__getitem__, column), np.int32, len(column)))
+
+    def where(self, test: Callable[[Any], bool]) -> Mask:
+        return np.fromiter(map(test, self.values), np.bool_, len(self.values)).take(self.codes)
+
+    def among(self, *words: str | None) -> Mask:
+        return self.where(words.__contains__)
+
+    def missing(self) -> Mask:
+        return self.among(None)
+
+    def unless(self, rows: Mask, other: "Words | None" = None) -> "Words":
+        """These words, but the other's, or none, in the given rows."""
+        values, codes = (other.values, other.codes.astype(np.int32)) if other else ([None], np.int32(0))
+        return Words([*self.values, *values], np.where(rows, codes + len(self.values), self.codes))
+
+    def otherwise(self, other: "Words") -> "Words":
+        return self.unless(self.missing(), other)
+
+    def to_list(self) -> list[Any]:
+        return list(map(self.values.__getitem__, self.codes.tolist()))
+
+    def to_series(self) -> pl.Series:
+        if len(self.codes) < FEW_ROWS:
+            return pl.Series(self.to_list(), dtype=pl.String)
+        return pl.Series(self.values, dtype=pl.String).gather(self.codes.astype(np.uint32))
