@@ -48,14 +48,17 @@ class Model:
 
     def test_then_train(self, records: pl.DataFrame, learn: bool) -> Tested:
         features = self.encoder.derive(records)
-        label = records["label"]
-        if self._settings.inline_labels == "none":
-            label = pl.Series(np.full(records.height, UNKNOWN, np.int8))
         carried = self._open_chunk.size
-        rows = self._open_chunk.followed_by(self.encoder.rows(features, label, records["attack_class"]))
+        rows = self._open_chunk.followed_by(self._rows(features, records))
         self._state, scores = self._detector.run(self._state, rows, learn)
         self._open_chunk = rows.take(np.arange(rows.size - rows.size % CHUNK, rows.size))
         return Tested(rows, scores, carried, features)
+
+    def fit(self, records: pl.DataFrame) -> None:
+        """Train ahead of the stream: at once where the detector has a way to, else chunk by chunk."""
+        rows = self._rows(self.encoder.derive(records), records)
+        fit = getattr(self._detector, "fit", None)
+        self._state = fit(self._state, rows) if fit else self._detector.run(self._state, rows)[0]
 
     def compile(self) -> None:
         """Run the compiled parts once, on a state that is thrown away."""
@@ -68,7 +71,7 @@ class Model:
         rows = self.encoder.rows(
             self.encoder.from_named([lesson["example"]["features"] for lesson in lessons]),
             pl.Series([lesson["label"] for lesson in lessons], dtype=pl.Int8),
-            pl.Series([lesson["attack_class"] for lesson in lessons], dtype=pl.String),
+            self._families(pl.Series([lesson["attack_class"] for lesson in lessons], dtype=pl.String)),
         )
         self._state = self._detector.teach(self._state, rows, [lesson_key(lesson) for lesson in lessons])
 
@@ -137,6 +140,17 @@ class Model:
         self._state = jax.tree.unflatten(structure, [stored["detector"][path].copy() for path in expected])
         self.encoder.restore_vocabulary(stored["vocabulary"])
         self._open_chunk = Rows.blank(self.encoder.space)
+
+    def _rows(self, features: pl.DataFrame, records: pl.DataFrame) -> Rows:
+        label = records["label"]
+        if self._settings.inline_labels == "none":
+            label = pl.Series(np.full(records.height, UNKNOWN, np.int8))
+        return self.encoder.rows(features, label, self._families(records["attack_class"]))
+
+    def _families(self, classes: pl.Series) -> pl.Series:
+        """A detector may learn, and name, families of attack classes."""
+        families = getattr(self._detector, "families", None)
+        return classes.replace(families) if families else classes
 
     def _driver(self, place: int, share: float, observed: float, expected: float) -> Driver:
         feature, description, shown = self.encoder.describe(place, observed)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from streamids.alerts.summary import Summariser
 from streamids.formats.messages import MessageParser
-from streamids.formats.records import Layout, Parsed
+from streamids.formats.records import Layout, Parsed, Records
 from streamids.formats.registry import LAYOUTS
 from streamids.metrics.prequential import Prequential, Report
 from streamids.pipeline import snapshot
@@ -82,6 +82,10 @@ class Stream:
             output.metrics[-1]["alerting"] = self.summariser.status()
         return output
 
+    def fit(self, records: Records) -> None:
+        """Train on records that are no part of the stream, and get no verdicts."""
+        self._lane(records.layout).model.fit(records.frame)
+
     def teach(self, lessons: Sequence[Lesson]) -> None:
         """A label is a person's word, so it trains a frozen model too."""
         layouts = {layout.name: layout for layout in (*LAYOUTS, *(m.layout for m in self.models.values()))}
@@ -99,7 +103,7 @@ class Stream:
         ]
 
     def status(self) -> Message:
-        models = {name: model.status() for name, model in self.models.items()}
+        models = {name: lane.model.status() | lane.metrics.glance() for name, lane in self._lanes.items()}
         return {"detector": self._detector, "frozen": self.frozen, **self._counts, "models": models}
 
     def dump(self) -> bytes:

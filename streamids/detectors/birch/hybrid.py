@@ -21,12 +21,10 @@ from streamids.detectors.contract import CHUNK, FREE_LABELS, Explanation, Scores
 from streamids.detectors.label_schedule import evenly_requested
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import NO_CLASS, FeatureSpace, Rows
-from streamids.formats.records import BENIGN, UNKNOWN
+from streamids.formats.records import UNKNOWN
 
 # Late labels are kept beside the trees, where a correction can still find them.
 LESSONS = 256
-# Bounds the one-hot matrix when a whole file is learnt at once.
-_BLOCK = 200_000
 
 
 class HybridState(NamedTuple):
@@ -82,14 +80,12 @@ class Hybrid(ABC):
 
     def fit(self, state: HybridState, rows: Rows) -> HybridState:
         """Train once, as published: scale on all the rows, grow the trees, then fit the machines."""
-        for start in range(0, rows.size, _BLOCK):
-            block = rows.take(slice(start, start + _BLOCK))
-            state = self._grow(state, block, self.trees_for(block, False))
-        return self._refit(state._replace(seen=state.seen + rows.size))
+        rows = rows._replace(label=evenly_requested(rows.label, int(state.seen), self._settings)[1])
+        state = self._refit(self._grow(state, rows, self.trees_for(rows, False)))
+        return state._replace(seen=state.seen + rows.size)
 
     def prime(self, state: HybridState, baseline: Rows) -> HybridState:
-        primed = self.fit(state, baseline._replace(label=np.full(baseline.size, BENIGN, np.int8)))
-        return primed._replace(seen=state.seen)
+        return self._refit(self._grow(state, baseline, np.full(baseline.size, NORMAL, np.int8)))
 
     def teach(self, state: HybridState, examples: Rows, keys: Sequence[int]) -> HybridState:
         """The latest LESSONS examples count as centres of their own."""
