@@ -52,4 +52,4 @@ def _remarks(name: str, config: Mapping[str, str]) -> Iterator[str]:
         0 <= int(config["retention.ms"]) < _LABELLING_DAYS * DAY_MS and "delete" in config["cleanup.policy"]
     )
     if brief and name in (FLOWS, VERDICTS, ALERTS, LABELS):
-        yield f"keeps less than {_LABELLING_DAYS} days, so late labels may find that their flows have expired."
+        yield f"keeps less than {_LABELLING_DAYS} days, so late labels may find their flows expired."

@@ -66,20 +66,12 @@ def partition_counts(settings: KafkaSettings) -> dict[str, int]:
 
 def ensure_topics(settings: KafkaSettings, partitions: int = 1, names: Iterable[str] = PLANS) -> list[str]:
     """Create those that are missing, and return their full names. Existing topics are never altered."""
-    plans = {settings.topic(name): PLANS[name] for name in names}
-    admin = new_admin(settings)
-    with explained(settings, "list the topics"):
-        cluster = admin.list_topics(timeout=REQUEST_SECONDS)
-    missing = {topic: plan for topic, plan in plans.items() if topic not in cluster.topics}
-    if is_embedded(cluster):
-        # It has no admin interface, and creates whatever a producer asks about.
-        producer = new_producer(settings)
-        for topic in missing:
-            producer.list_topics(topic, timeout=REQUEST_SECONDS)
-        return list(missing)
-    created = _create(settings, admin, missing, partitions) if missing else []
-    _check_durable(settings, admin, [topic for topic, plan in plans.items() if _is_compacted(plan.config)])
-    return created
+    return _ensure(settings, {settings.topic(name): PLANS[name] for name in names}, partitions)
+
+
+def ensure_flow_topic(settings: KafkaSettings, topic: str) -> bool:
+    """Create a topic of flows under any name, and return whether it was missing."""
+    return bool(_ensure(settings, {topic: PLANS[FLOWS]}, 1))
 
 
 def topic_configs(settings: KafkaSettings, topics: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -94,6 +86,22 @@ def why_not_durable(config: Mapping[str, str]) -> str | None:
     if int(config["max.message.bytes"]) < MESSAGE_BYTES:
         return f"max.message.bytes is {config['max.message.bytes']}; set it to {MESSAGE_BYTES} or more"
     return None
+
+
+def _ensure(settings: KafkaSettings, plans: Mapping[str, TopicPlan], partitions: int) -> list[str]:
+    admin = new_admin(settings)
+    with explained(settings, "list the topics"):
+        cluster = admin.list_topics(timeout=REQUEST_SECONDS)
+    missing = {topic: plan for topic, plan in plans.items() if topic not in cluster.topics}
+    if is_embedded(cluster):
+        # It has no admin interface, and creates whatever a producer asks about.
+        producer = new_producer(settings)
+        for topic in missing:
+            producer.list_topics(topic, timeout=REQUEST_SECONDS)
+        return list(missing)
+    created = _create(settings, admin, missing, partitions) if missing else []
+    _check_durable(settings, admin, [topic for topic, plan in plans.items() if _is_compacted(plan.config)])
+    return created
 
 
 def _is_compacted(config: Mapping[str, str]) -> bool:

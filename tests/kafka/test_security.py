@@ -60,7 +60,7 @@ def test_a_secured_listener_lets_commands_write_and_read(secured_broker, tmp_pat
         options = [*ways_in(secured_broker)[way], "--prefix", deployment.prefix]
         assert invoke("topics", *options).exit_code == 0
         deployment.produce("alerts", [{"id": "through"}])
-        assert invoke("tail", "alerts", "--json", "--no-follow", *options).stdout == '{"id":"through"}\n'
+        assert invoke("tail", "alerts", "--json", "--until-end", *options).stdout == '{"id":"through"}\n'
 
 
 @pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])

@@ -29,7 +29,7 @@ class ControlFeed:
             if place_of(message)[1] < self.end:  # the topic was made again
                 self._start_at_end()
                 return
-            self._recent += _events([message])
+            self._recent += read_events([message])
             self.end = place_of(message)[1] + 1
         while len(self._recent) > _IN_MEMORY:
             self._remembered_from = self._recent.popleft()[0] + 1
@@ -47,7 +47,7 @@ class ControlFeed:
                 TopicReader(self._settings, self._reader.topic) as older,
             ):
                 older.seek({0: start})
-                yield from _events(older.to_end({0: stored_end}))
+                yield from read_events(older.to_end({0: stored_end}))
         yield from [(offset, event) for offset, event in self._recent if start <= offset < end]
 
     def close(self) -> None:
@@ -59,7 +59,7 @@ class ControlFeed:
         self._reader.seek({0: self.end})
 
 
-def _events(messages: Iterable[Message]) -> Iterator[tuple[int, Event]]:
+def read_events(messages: Iterable[Message]) -> Iterator[tuple[int, Event]]:
     for message in messages:
         offset = place_of(message)[1]
         try:

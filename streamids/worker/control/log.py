@@ -44,8 +44,8 @@ class ControlLog:
         is_new, start = not state, state.get("offset", 0)
         state["offset"] = self._feed.end
         if start == self._feed.end:
-            return False
-        changed = False
+            return is_new
+        changed = is_new
         events = self._feed.between(start, self._feed.end)
         for are_lessons, run in groupby(events, lambda placed: isinstance(placed[1], Teach)):
             changed = True

@@ -6,9 +6,6 @@ from typing import Literal, NamedTuple
 from streamids.alerts.scored import Example
 from streamids.pipeline.lessons import GivenVerdict
 
-LABEL = "label"
-"""The stage's name."""
-
 Outcome = Literal["taught", "repeated", "superseded", "waiting", "expired", "unknown", "invalid"]
 
 

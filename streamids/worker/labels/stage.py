@@ -21,10 +21,11 @@ from streamids.kafka.snapshots import Saved
 from streamids.pipeline import snapshot
 from streamids.pipeline.lessons import Lesson
 from streamids.pipeline.rejects import reject_message
+from streamids.worker.control.client import LABEL
 from streamids.worker.control.events import Teach
 from streamids.worker.labels.ledger import Entry, Ledger
 from streamids.worker.labels.message import Label
-from streamids.worker.labels.outcomes import LABEL, Outcome
+from streamids.worker.labels.outcomes import Outcome
 from streamids.worker.labels.resolver import Resolved, Resolver
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
