@@ -18,8 +18,8 @@ from streamids.formats.words import FEW_ROWS, Mask, Words
 Numbers = NDArray[np.float64]
 Column = pl.Series | Numbers | Words
 Columns = dict[str, Column]
-Field = pl.Series | list[Any]
-"""A Series of String or Float64, or a list of str, int or bool."""
+Field = pl.Series | Numbers | list[Any]
+"""A Series of text, an array of JSON numbers, or a list of str, int or bool."""
 Spelt = Callable[[str], float | None]
 
 MAX_COUNT = 1e15
@@ -100,11 +100,10 @@ class Cells:
     def time(self, name: str) -> Numbers:
         if name not in self:
             return self.unknown
-        field = self._series(name)
         seconds = self.unknown
-        if field.dtype == pl.String:
-            seconds = times.from_common_text(field, self._date_order, self._zone)
-        if np.isnan(seconds).sum() > field.null_count():
+        if not isinstance(self._fields[name], np.ndarray):
+            seconds = times.from_common_text(self._series(name), self._date_order, self._zone)
+        if np.isnan(seconds).any():
             epochs, unread = self._floats(name)
             rest = self._read_rows(name, unread & np.isnan(seconds), self._any_time)
             seconds = first_known(seconds, times.from_epoch(epochs), rest)
@@ -125,7 +124,9 @@ class Cells:
         if name not in self:
             return Words([None], np.zeros(self.size, np.uint8))
         if name not in self._words:
-            self._words[name] = Words.of(self._fields[name])
+            self._words[name] = Words.of(
+                field if isinstance(field := self._fields[name], list) else self._series(name)
+            )
         return self._cleaned(name, self._words[name], clean)
 
     def coded(self, name: str, code: Spelt) -> Numbers:
@@ -159,9 +160,9 @@ class Cells:
 
     def _floats(self, name: str) -> tuple[Numbers, Mask]:
         """The field's finite numbers, and the rows that hold some other text."""
+        if isinstance(numbers := self._fields[name], np.ndarray):
+            return numbers, np.zeros(self.size, np.bool_)
         field = self._series(name)
-        if field.dtype != pl.String:
-            return field.to_numpy(), np.zeros(self.size, np.bool_)
         values = field.cast(pl.Float64, strict=False).to_numpy()
         finite = np.isfinite(values)
         if np.count_nonzero(finite) + field.null_count() == self.size:
@@ -235,7 +236,9 @@ def _no_number(text: str) -> None:
 
 def _shown(value: Any) -> str:
     """A value in an error message, alike whether it came as a number or as text."""
-    text = str(value).lower() if type(value) is bool else "" if value is None else str(value)
+    text = (
+        str(value).lower() if type(value) is bool else "" if value is None or value != value else str(value)
+    )
     try:
         return f": {float(text):.15g}"
     except ValueError:

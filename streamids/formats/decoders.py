@@ -4,11 +4,14 @@ A decoder takes only messages whose keys lie between two shapes, both of which h
 whose values have the types seen before. It refuses all else, so it can change speed but never a result.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from functools import reduce
+from operator import iadd
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from streamids.formats.cells import Field
@@ -16,14 +19,14 @@ from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape
 
 MAX_DECODERS = 8
 MAX_PATHS = 400
+_STEP = 512
 
 _SCALAR = str | float | bool | None
 _UNUSED = _SCALAR | list[_SCALAR]
 _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
-_DTYPES: dict[Any, Any] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
 
 Types = dict[Path, Any]
-"""By path: dict for an object, _UNUSED, a key of _DTYPES, or None while only null has been seen."""
+"""By path: dict for an object, _UNUSED, str, float, int, bool, or None while only null has been seen."""
 
 
 class Decoder:
@@ -35,40 +38,48 @@ class Decoder:
         }
         for path in types:
             self._children[path[:-1]].append(path)
+        leaves = [
+            path for path in (*plan.fields.values(), *plan.carriers) if types[path] in (str, float, int, bool)
+        ]
+        self._used = {path[:depth] for path in leaves for depth in range(1, len(path) + 1)}
         self._decode = msgspec.json.Decoder(self._struct(())).decode
 
-    def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, list[Any]], list[int]]:
+    def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, Field], list[int]]:
         """The used values of the messages that fit, and the positions of those that do not."""
-        structs: list[Any] = []
         refused: list[int] = []
-        remaining = iter(messages)
+        texts: dict[Path, list[Any]] = defaultdict(list)
+        numbers = []
+        # In steps, so that the objects made for numbers are freed while they are still in the cache.
+        for start in range(0, len(messages), _STEP):
+            structs = self._decode_all(messages[start : start + _STEP], start, refused)
+            floats: list[float | None] = []
+            for path, values in self._columns((), structs):
+                (floats if self.types[path] is float else texts[path]).extend(values)
+            if floats:
+                numbers.append(pl.Series(floats, dtype=pl.Float64).to_numpy().reshape(-1, len(structs)))
+        self.hits = self.hits // 2 + len(messages) - len(refused)
+        paths = [path for path, _ in self._columns((), []) if self.types[path] is float]
+        return {**texts, **dict(zip(paths, np.hstack(numbers) if numbers else (), strict=False))}, refused
+
+    def _decode_all(self, messages: Sequence[bytes], start: int, refused: list[int]) -> list[Any]:
+        structs: list[Any] = []
+        remaining, before = iter(messages), len(refused)
         while True:
             try:
                 structs.extend(map(self._decode, remaining))
-                break
+                return structs
             except (msgspec.DecodeError, UnicodeError):
-                refused.append(len(structs) + len(refused))
-        self.hits = self.hits // 2 + len(structs)
-        return dict(self._columns((), structs)) if structs else {}, refused
-
-    def fields(self, columns: dict[Path, list[Any]]) -> dict[str, Field]:
-        numbers = self.plan.sensor.numbers if self.plan.sensor else ()
-        fields: dict[str, Field] = {}
-        for name, path in self.plan.fields.items():
-            if (kind := self.types[path]) in _DTYPES:
-                fields[name] = (
-                    pl.Series(columns[path], dtype=_DTYPES[kind]) if name in numbers else columns[path]
-                )
-        return fields
+                refused.append(start + len(structs) + len(refused) - before)
 
     def _columns(self, parent: Path, structs: list[Any]) -> Iterator[tuple[Path, list[Any]]]:
         paths = self._children[parent]
-        values = list(chain.from_iterable(map(msgspec.structs.astuple, structs)))
+        values: list[Any] = reduce(iadd, map(msgspec.structs.astuple, structs), [])
         for position, path in enumerate(paths):
+            if path not in self._used:
+                continue
             if self.types[path] is dict:
-                if any(used[: len(path)] == path for used in used_paths(self.plan)):
-                    yield from self._columns(path, values[position :: len(paths)])
-            elif self.types[path] is not _UNUSED:
+                yield from self._columns(path, values[position :: len(paths)])
+            else:
                 yield path, values[position :: len(paths)]
 
     def _struct(self, parent: Path) -> Any:
@@ -78,7 +89,7 @@ class Decoder:
             if kind is dict:
                 kind = self._struct(path)
                 default = None if path in self.required else kind()
-            elif kind is not None and not self.plan.carriers:
+            elif kind is not None and path not in self.plan.carriers:
                 kind = (_INT64 if kind is int else kind) | None
             if path in self.required:
                 fields.append((f"f{position}", kind, msgspec.field(name=path[-1])))
@@ -87,10 +98,6 @@ class Decoder:
         return msgspec.defstruct(
             "Shape", fields, kw_only=True, frozen=True, forbid_unknown_fields=True, gc=False
         )
-
-
-def used_paths(plan: Plan) -> Sequence[Path]:
-    return list(plan.fields.values()) or plan.carriers
 
 
 def learn(decoders: list[Decoder], flat: dict[Path, Any], plan_for: Callable[[Shape], Plan]) -> None:

@@ -97,7 +97,10 @@ class MessageParser:
                 continue
             taken = np.delete(places, refused) if refused else places
             if decoder.plan.sensor:
-                outcome.raw.append(Raw(decoder.plan.sensor, taken, decoder.fields(columns)))
+                fields = {
+                    name: columns[path] for name, path in decoder.plan.fields.items() if path in columns
+                }
+                outcome.raw.append(Raw(decoder.plan.sensor, taken, fields))
             else:
                 (lines,) = columns.values()
                 left += self._decode(list(map(str.encode, lines)), taken, depth + 1, outcome)

@@ -74,7 +74,7 @@ class TableFile:
         if all(cells.null_count() for cells in frame):
             filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             frame, lines = frame.filter(filled), lines[filled.to_numpy()]
-        spelt = [frame[column] for column in self._numeric if frame[column].dtype == pl.String]
+        spelt = [frame[column] for column in self._numeric]
         if self._mark and (self._mark == "comma" or self._grouped):
             spelt = [dialect.plain_numbers(cells, self._mark) for cells in spelt]
         if self._order:
@@ -90,9 +90,7 @@ class TableFile:
             raise StreamidsError("to be read as flows it needs columns for src_ip and dst_ip; see --columns")
         # Either mark will do here: the question is only which columns hold numbers.
         samples = {
-            name: dialect.plain_numbers(
-                dialect.plain_numbers(cells.cast(pl.String), "point"), "comma"
-            ).to_list()
+            name: dialect.plain_numbers(dialect.plain_numbers(cells, "point"), "comma").to_list()
             for name, cells in zip(self.header.columns, sample, strict=True)
         }
         roles = own_table.infer_roles(samples, settings)
@@ -116,14 +114,11 @@ class TableFile:
 
 
 def _stacked(frame: pl.DataFrame) -> pl.Series:
-    texts = [cells for cells in frame if cells.dtype == pl.String]
+    texts = frame.get_columns()
     return pl.concat(texts).drop_nulls() if texts else pl.Series(dtype=pl.String)
 
 
 def _typed(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String:
-        # JSON has no NaN or Infinity, and null would hide them.
-        return cells if cells.is_finite().all() else cells.cast(pl.String)
     for kind in (pl.Int64, pl.Float64):
         numbers = cells.cast(kind, strict=False)
         if numbers.null_count() == cells.null_count() and numbers.is_finite().all():

@@ -4,7 +4,9 @@ Each Polars call has a fixed cost that a small batch cannot repay. This way a va
 in Python, and rows are handled by NumPy.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -26,14 +28,16 @@ class Words(NamedTuple):
         if isinstance(column, pl.Series):
             if len(column) > 10 * FEW_ROWS:
                 distinct = column.unique().drop_nulls()
-                codes = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-                codes = codes.fill_null(len(distinct)) if codes.null_count() else codes
-                return cls([*distinct.to_list(), None], codes.to_numpy())
+                found = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+                found = found.fill_null(len(distinct)) if found.null_count() else found
+                return cls([*distinct.to_list(), None], found.to_numpy())
             column = column.to_list()
-        places = {value: place for place, value in enumerate(set(column))}
-        if len(places) <= 256:
-            return cls(list(places), np.frombuffer(bytes(map(places.__getitem__, column)), np.uint8))
-        return cls(list(places), np.fromiter(map(places.__getitem__, column), np.int32, len(column)))
+        places: dict[Any, int] = defaultdict(count().__next__)
+        try:
+            codes: NDArray[np.integer] = np.frombuffer(bytes(map(places.__getitem__, column)), np.uint8)
+        except ValueError:  # more than 256 values
+            codes = np.fromiter(map(places.__getitem__, column), np.int32, len(column))
+        return cls(list(places), codes)
 
     def where(self, test: Callable[[Any], bool]) -> Mask:
         return np.fromiter(map(test, self.values), np.bool_, len(self.values)).take(self.codes)
