@@ -49,7 +49,7 @@ async def run_app(name: str, transactions: TransactionLoop, services: Sequence[m
     """Run until the transaction loop ends, and raise whatever ended it."""
     # The transport is never used, but Faust imports it, and its default one does not import.
     app = _App(name, broker="confluent://unused", agent_supervisor=mode.CrashingSupervisor)
-    agents = {stage.name: _add_agent(app, stage.name, transactions) for stage in transactions.stages}
+    agents = {stage.name: _add_agent(app, stage.name, transactions) for stage in transactions.stages.all}
     for service in services:
         app.add_dependency(service)
     try:

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import check_reachable
-from streamids.kafka.interruptions import InterruptionError, interruptible
+from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.source import Polled
 from streamids.worker.finish_line import FinishLine
 from streamids.worker.session import Session
 from streamids.worker.settings import WorkerSettings
-from streamids.worker.stage import Stage
+from streamids.worker.stages import Stages
 from streamids.worker.status import WorkerStatus
 
 log = logging.getLogger(__name__)
@@ -27,21 +27,15 @@ Agent = Callable[[Callable[[], None]], Awaitable[None]]
 
 TICK_SECONDS = 0.25
 # So many failures in a row, with Kafka in reach and nothing achieved in between, will not pass.
-MOST_FAILURES = 6
+MOST_FAILURES = 15
 _SETTLED_SECONDS = 120.0
 
 
 class TransactionLoop:
-    def __init__(
-        self,
-        settings: WorkerSettings,
-        status: WorkerStatus,
-        stages: list[Stage],
-        poll_control: Callable[[], None],
-    ) -> None:
-        self.stages = stages
+    def __init__(self, settings: WorkerSettings, status: WorkerStatus) -> None:
+        self.stages = Stages(settings, status)
         self.stopping = False
-        self._settings, self._status, self._poll_control = settings, status, poll_control
+        self._settings, self._status = settings, status
         self._transactional_id = settings.kafka.topic(f"worker.{uuid.uuid4().hex}")
         self._finish_line: FinishLine | None = None
         self._next_tick = 0.0
@@ -71,11 +65,11 @@ class TransactionLoop:
                 await self.on_thread(cleanup.close)
             if await self._wait_for_kafka():
                 failures = 0
-            await asyncio.sleep(min(0.1 * 2**failures, 2))
+            await asyncio.sleep(min(0.1 * 2**failures, 3))
 
     def _has_worked_since(self, commits: int) -> bool:
         """Taking over a stage's partitions can commit once, even if all real work fails."""
-        return self._status.counters["transactions"] - commits > len(self.stages)
+        return self._status.counters["transactions"] - commits > len(self.stages.all)
 
     async def _run_session(self, agents: Mapping[str, Agent], cleanup: ExitStack) -> None:
         session = await self.on_thread(self._open, cleanup)
@@ -92,7 +86,8 @@ class TransactionLoop:
         await self.on_thread(session.save_all)
 
     def _open(self, cleanup: ExitStack) -> Session:
-        session = Session(self._settings, self.stages, self._status, self._transactional_id, cleanup)
+        self.stages.connect(cleanup)
+        session = Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
         if self._settings.until_end and self._finish_line is None:
             self._finish_line = FinishLine(self._settings.kafka, session)
         return session
@@ -109,8 +104,7 @@ class TransactionLoop:
             final = self._finish_line.is_reached(session)
         if tick or final:
             self._next_tick = time.monotonic() + TICK_SECONDS
-            with interruptible(self._settings.kafka, "read control events"):
-                self._poll_control()
+            self.stages.poll_control()
         return polled, tick, final
 
     async def _wait_for_kafka(self) -> bool:

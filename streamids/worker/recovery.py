@@ -35,7 +35,7 @@ class Recovery:
             resume = committed.offset
         else:
             # Kafka forgets a group's offsets after a week without members, but keeps the snapshots.
-            resume = snapshot.offset if snapshot else max(first, self.stage.new_starts.get(partition, 0))
+            resume = snapshot.offset if snapshot else max(first, self.stage.new_starts().get(partition, 0))
         if resume > self.ends[partition]:
             raise StreamidsError(
                 f"{partition} ends at offset {self.ends[partition]}, but was read up to {resume}: it was "

@@ -7,7 +7,6 @@ import os
 import signal
 import threading
 from collections.abc import Sequence
-from contextlib import closing
 
 import mode
 
@@ -15,10 +14,8 @@ from streamids.errors import StreamidsError
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
 from streamids.worker.app import run_app
-from streamids.worker.control.log import ControlLog
 from streamids.worker.loop import TransactionLoop
 from streamids.worker.settings import WorkerSettings
-from streamids.worker.stages import build_stages
 from streamids.worker.status import WorkerStatus
 
 log = logging.getLogger(__name__)
@@ -35,15 +32,11 @@ def run_worker(
     """
     check_reachable(settings.kafka)
     _prepare_topics(settings)
-    control = ControlLog(settings.kafka)
-    transactions = TransactionLoop(
-        settings, status, build_stages(settings, status, control.apply), control.poll
-    )
+    transactions = TransactionLoop(settings, status)
     # Every message is an object that the collector would otherwise walk, again and again.
     gc.freeze()
     gc.set_threshold(200_000, 2, 2)
-    with closing(control):
-        asyncio.run(_serve(settings, transactions, services))
+    asyncio.run(_serve(settings, transactions, services))
     totals = (status.counters[name] for name in ("verdicts", "rejected", "skipped"))
     log.info("Stopped after %d verdicts, %d rejects and %d skips", *totals)
 

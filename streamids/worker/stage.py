@@ -5,7 +5,7 @@ together. It calls every method from one thread, never two at once.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from streamids.kafka.batches import Batch, Partition
@@ -43,7 +43,7 @@ class Stage:
     """A consumer group of its own, so that input partitions spread evenly over the workers."""
     topics: tuple[str, ...]
     new_task: Callable[[Partition], Task]
-    new_starts: Mapping[Partition, int] = field(default_factory=dict)
+    new_starts: Callable[[], Mapping[Partition, int]] = dict
     """Where a partition that the group has never read starts, if not at its first offset."""
     is_internal: bool = False
     """Its input is another stage's output."""

@@ -1,39 +1,61 @@
-"""The stages that a worker runs."""
+"""The stages that a worker runs, and the control events that reach them."""
 
-from contextlib import closing
-from functools import partial
+from contextlib import ExitStack, closing
+from functools import cache, partial
+from typing import Any
 
 from streamids.kafka.batches import Partition
-from streamids.kafka.clients import explained, new_admin, new_consumer
+from streamids.kafka.clients import new_admin, new_consumer
+from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets
+from streamids.kafka.outbox import Outbox
 from streamids.kafka.topics import SUMMARIES, partition_counts
+from streamids.pipeline.stream import Stream
 from streamids.worker.alert import ALERT, Alerting
-from streamids.worker.detect import DETECT, ApplyControl, Detect
+from streamids.worker.control.log import ControlLog
+from streamids.worker.detect import DETECT, Detect
 from streamids.worker.labels.stage import label_stage
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
 from streamids.worker.status import WorkerStatus
 
 
-def build_stages(settings: WorkerSettings, status: WorkerStatus, apply_control: ApplyControl) -> list[Stage]:
-    kafka = settings.kafka
-    return [
-        Stage(
+class Stages:
+    """Outlives the sessions. Whatever asks Kafka happens in `connect`, so that it is tried again."""
+
+    def __init__(self, settings: WorkerSettings, status: WorkerStatus) -> None:
+        kafka = self._kafka = settings.kafka
+        detect = Stage(
             DETECT,
             kafka.prefix,
             settings.input_topics,
-            partial(Detect, settings, status, apply_control),
-            new_starts=_ends_of_unread_topics(settings) if settings.from_ == "latest" else {},
-        ),
-        Stage(
+            partial(Detect, settings, status, self._apply_control),
+            new_starts=cache(partial(_ends_of_unread_topics, settings))
+            if settings.from_ == "latest"
+            else dict,
+        )
+        alert = Stage(
             ALERT,
             kafka.topic(ALERT),
             (kafka.topic(SUMMARIES),),
             partial(Alerting, settings),
             is_internal=True,
-        ),
-        label_stage(settings),
-    ]
+        )
+        self.all = [detect, alert, label_stage(settings)]
+
+    def connect(self, cleanup: ExitStack) -> None:
+        with interruptible(self._kafka, "find where to start"):
+            for stage in self.all:
+                stage.new_starts()
+            self._control = cleanup.enter_context(closing(ControlLog(self._kafka)))
+
+    def poll_control(self) -> None:
+        with interruptible(self._kafka, "read control events"):
+            self._control.poll()
+
+    def _apply_control(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
+        with interruptible(self._kafka, "read control events"):
+            return self._control.apply(stream, state, outbox)
 
 
 def _ends_of_unread_topics(settings: WorkerSettings) -> dict[Partition, int]:
@@ -42,8 +64,7 @@ def _ends_of_unread_topics(settings: WorkerSettings) -> dict[Partition, int]:
     partitions = [
         Partition(topic, number) for topic in settings.input_topics for number in range(counts.get(topic, 0))
     ]
-    consumer = new_consumer(kafka, {"group.id": kafka.prefix})
-    with closing(consumer), explained(kafka, "find the end of the input"):
+    with closing(new_consumer(kafka, {"group.id": kafka.prefix})) as consumer:
         read = {partition.topic for partition in committed_offsets(consumer, partitions)}
-        unread = [partition for partition in partitions if partition.topic not in read]
-        return end_offsets(new_admin(kafka), unread, past_open_transactions=False)
+    unread = [partition for partition in partitions if partition.topic not in read]
+    return end_offsets(new_admin(kafka), unread, past_open_transactions=False)
