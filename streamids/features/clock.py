@@ -19,12 +19,14 @@ _LATE_IN_A_ROW = 32
 
 
 class Timing(NamedTuple):
-    """Per flow, in ticks."""
+    """Per flow. `time` and `now` are in ticks."""
 
     time: jax.Array
     """When the flow ended, or `now` if that is not believable."""
     now: jax.Array
     """The clock. It starts at 0."""
+    passed: jax.Array
+    """Seconds by which this flow moved the clock on."""
 
     @property
     def stream_age(self) -> jax.Array:
@@ -67,7 +69,7 @@ def keep_time(
         lead = stamp - sensor
         time = now + jnp.where((lead > _FURTHEST_AHEAD) | (lead < -_LONGEST_GAP), 0, lead)
         after = jnp.where(row_at(usable, index), jnp.stack([now, sensor, stamp, last, late, 1]), before)
-        return after, with_row(timings, index, jnp.stack([time, now]))
+        return after, with_row(timings, index, jnp.stack([time, after[0], after[0] - before[0]]))
 
-    clock, timings = in_sequence(count, step, (clock, jnp.zeros((len(stamps), 2), jnp.int32)))
-    return clock, Timing(timings[:, 0], timings[:, 1])
+    clock, timings = in_sequence(count, step, (clock, jnp.zeros((len(stamps), 3), jnp.int32)))
+    return clock, Timing(timings[:, 0], timings[:, 1], jnp.maximum(timings[:, 2], 0) / TICKS_PER_SECOND)

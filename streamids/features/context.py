@@ -4,14 +4,19 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from streamids.features.clock import DAY, HOUR, MINUTE, keep_time, new_clock
 from streamids.features.rhythm import SAME_CALL, Rhythm, follow_rhythm
+from streamids.features.sequence import in_sequence, row_at, with_row
 from streamids.features.table import Sums, Table, Visits
 from streamids.features.traits import Keys, Sizes
 
 # Half-lives.
 BURST, RECENT, SLOW, LASTING = MINUTE, 10 * MINUTE, 3 * HOUR, 3 * DAY
+
+_FULL_WEIGHT_BURST = 10
+_FLOWS_PER_LOAD = 100
 
 # A channel is a client, a server and a port.
 _CHANNELS = Table(buckets=10240, patience=15 * MINUTE)
@@ -22,6 +27,7 @@ _SERVERS = Table(buckets=4096, patience=6 * HOUR)
 
 class Context(NamedTuple):
     clock: Any
+    activity: Any
     channels: Any
     pairs: Any
     clients: Any
@@ -29,7 +35,8 @@ class Context(NamedTuple):
 
 
 def new_context() -> Context:
-    return Context(new_clock(), *(table.empty() for table in (_CHANNELS, _PAIRS, _CLIENTS, _SERVERS)))
+    tables = (table.empty() for table in (_CHANNELS, _PAIRS, _CLIENTS, _SERVERS))
+    return Context(new_clock(), np.zeros(1, np.float32), *tables)
 
 
 def advance(
@@ -81,6 +88,12 @@ def advance(
     }
     servers, _, server = _SERVERS.add(context.servers, visits, (keys.server,), server_sums)
 
+    # A busy server follows the whole network's day, and a partition's share of it. Dividing by
+    # the load takes both out. No one server adds much to the load, so a flood cannot hide in it.
+    weight = usable * jnp.minimum(1, _FULL_WEIGHT_BURST / server["burst"].clip(1))
+    activity, recent = _running_sum(context.activity, weight, jnp.exp2(-timing.passed / RECENT), count)
+    load = 1 + recent / _FLOWS_PER_LOAD
+
     outside = 1 - keys.server_home
     # The Internet scans all day. Counting that would make a scan from inside look ordinary.
     not_inbound = jnp.maximum(keys.client_home, outside)
@@ -91,8 +104,8 @@ def advance(
         "src_flows": client["burst"],
         "src_peers": client["peers"],
         "src_failure_rate": client["failures"] / (client["flows"] + 1),
-        "dst_flows": server["burst"],
-        "dst_peers": server["peers"],
+        "dst_flows": jnp.maximum(server["burst"] - 1, 0) / load,
+        "dst_peers": jnp.maximum(server["peers"] - 1, 0) / load,
         "dst_failure_rate": server["failures"] / (server["flows"] + 1),
         "pair_flows": pair["flows"],
         "pair_ports": pair["ports"],
@@ -105,4 +118,14 @@ def advance(
         "upload": jnp.maximum(pair["upload"] - by_others, 0) * outside * (surplus > 0.5 * sent),
     }
     known = {name: jnp.where(usable, values, jnp.nan) for name, values in features.items()}
-    return Context(clock, channels, pairs, clients, servers), known
+    return Context(clock, activity, channels, pairs, clients, servers), known
+
+
+def _running_sum(
+    total: jax.Array, terms: jax.Array, fades: jax.Array, count: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    def step(index: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        total = carry[0] * row_at(fades, index) + row_at(terms, index)
+        return total, with_row(carry[1], index, total[0])
+
+    return in_sequence(count, step, (total, jnp.zeros_like(terms)))

@@ -12,6 +12,7 @@ from streamids.errors import StreamidsError
 from streamids.features.catalogue import NUMERIC, describe
 from streamids.features.context import Context, advance, new_context
 from streamids.features.settings import FeatureSettings
+from streamids.features.space import HOSTS
 from streamids.features.traits import CATEGORIES, Keys, Sizes, TraitReader
 
 __all__ = ["FlowFeatures", "describe", "stateless"]
@@ -50,6 +51,8 @@ class FlowFeatures:
             )
             numeric[:, span] = np.asarray(values)[:, :count]
         columns = [pl.Series(name, values) for name, values in zip(NUMERIC, numeric, strict=True)]
+        # Not features: these let a label be tied to the hosts that it was given for.
+        columns += map(pl.Series, HOSTS, Keys(*keys)[:2])
         return pl.DataFrame(columns + [_NAMES[feature].gather(codes[feature]) for feature in CATEGORIES])
 
     def dump(self) -> dict[str, Any]:
@@ -68,7 +71,7 @@ def stateless(frame: pl.DataFrame, settings: FeatureSettings) -> pl.DataFrame:
 
 
 def _on_device(context: Context) -> Context:
-    return Context(*(jnp.array(array, jnp.int32) for array in context))
+    return Context(*map(jnp.array, context))
 
 
 def _padded(columns: NDArray[Any]) -> NDArray[Any]:

@@ -98,7 +98,9 @@ class Table:
 
         def step(index: jax.Array, carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
             rows, bucket, results = carry
-            own_tag, time, now = (row_at(column, index) for column in (tag, *visits.timing))
+            own_tag, time, now = (
+                row_at(column, index) for column in (tag, visits.timing.time, visits.timing.now)
+            )
             way = self._choose(bucket, own_tag, now)
             row = row_at(bucket, way)
             found = row[0] == own_tag
