@@ -73,6 +73,17 @@ def build_settings(group: type[Settings], given: Mapping[str, Any]) -> Settings:
         raise click.UsageError(where + problem["msg"].removeprefix("Value error, ")) from None
 
 
+def given_flags(group: type[Settings]) -> list[str]:
+    """Flags that give another command the settings that this one was given, from any source."""
+    given, flags = click.get_current_context().params, []
+    for name, _ in leaf_fields(group):
+        if isinstance(value := given[name], bool):
+            flags.append(flag(name) if value else f"--no-{flag(name)[2:]}")
+        elif value is not None:
+            flags += [f"{flag(name)}={each}" for each in (value if isinstance(value, tuple) else [value])]
+    return flags
+
+
 def flag(name: str) -> str:
     # A trailing underscore lets a field be named after a keyword: from_ is --from.
     return "--" + name.rstrip("_").replace("_", "-")

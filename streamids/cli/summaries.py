@@ -29,12 +29,15 @@ def print_json(summary: dict[str, Any]) -> None:
     click.echo(orjson.dumps(summary))
 
 
+def print_counts(*summaries: dict[str, Any]) -> None:
+    """Of one or more detectors on the same records."""
+    read = "{records:,} records: {verdicts:,} verdicts, {skipped:,} skipped, {rejected:,} rejected"
+    judged = "{detector}: {warming_up:,} in warm-up, {anomalies:,} anomalous, {alerts:,} alerts"
+    stdout.print(read.format_map(summaries[0]), *map(judged.format_map, summaries), sep="\n", soft_wrap=True)
+
+
 def print_summary(summary: dict[str, Any]) -> None:
-    stdout.print(
-        "{records:,} records: {verdicts:,} verdicts, {skipped:,} skipped, {rejected:,} rejected\n"
-        "{detector}: {warming_up:,} in warm-up, {anomalies:,} anomalous, {alerts:,} alerts".format(**summary),
-        soft_wrap=True,
-    )
+    print_counts(summary)
     if summary["accuracy"] is not None:
         stdout.print()
         print_table(list(_QUALITY.values()), [[summary[name] for name in _QUALITY]])

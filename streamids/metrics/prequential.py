@@ -83,6 +83,14 @@ class Prequential:
         padded = self._recent.followed_by(_void(ROLLING - len(self._recent.offset)))
         return _close_windows(self._totals, padded)[1][0]
 
+    def glance(self) -> Report:
+        """The two figures that monitoring wants, without the cost of a report."""
+        scored = np.flatnonzero(self._recent.outcome < _WARM)
+        if not len(scored):
+            return {"threshold": None, "alert_rate": None}
+        flagged = self._recent.outcome[scored] % 2
+        return {"threshold": float(self._recent.threshold[scored[-1]]), "alert_rate": float(flagged.mean())}
+
     def relabel(
         self, offset: int, score: float | None, anomaly: bool, warming_up: bool, old: int, new: int
     ) -> None:

@@ -1,0 +1,1 @@
+"""What a worker shows to probes, Prometheus and log collectors."""
