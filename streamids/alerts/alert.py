@@ -35,6 +35,12 @@ class Alert:
     conversations: dict[str, list[int]] = field(default_factory=dict)
     """While it pools a host's stray flows: flows, minutes and last minute of the latest few."""
     split_off: int = 0
+    resumed: bool = False
+    """Its strays have had a quiet spell."""
+    successor: bool = False
+    """It took over the key of an alert that was still current."""
+    earlier: list[int] = field(default_factory=lambda: [0, 0])
+    """Flows and minutes that its conversation had in the alert from which it was split."""
     surge_until: float = 0.0
     """While many sources hit its target at once, it takes every flow to that target."""
     revision: int = 0
@@ -51,7 +57,7 @@ class Alert:
 
     def reassess(self) -> None:
         """Risk never falls, so an alert does not slip down an analyst's queue as it grows."""
-        kind, risk = assess(self.tally, self.direction, self.key.startswith("probes"))
+        kind, risk = assess(self.tally, self.direction, self.key.startswith("probes"), self.earlier)
         if risk >= self.risk or severity_of(self.risk) == "low":
             self.kind = kind
         self.risk = max(self.risk, risk)
@@ -68,7 +74,7 @@ class Alert:
             "risk": self.risk,
             "kind": self.kind,
             "title": wording.title(self.kind, tally),
-            "summary": wording.sentence(self.kind, tally, self.timed, drivers),
+            "summary": wording.sentence(self.kind, tally, self.timed, self.earlier[0], drivers),
             "first_time": tally["first"] if self.timed else None,
             "last_time": tally["last"] if self.timed else None,
             "updated": self.published_at,
@@ -107,7 +113,9 @@ def _drivers(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
     by_feature: dict[str, list[dict[str, Any]]] = {}
     for sample in samples:
         for driver in sample["drivers"]:
-            by_feature.setdefault(driver["feature"], []).append(driver)
+            # A model can be unsure of a category and still name the right one, which explains nothing.
+            if driver["observed"] != driver["expected"]:
+                by_feature.setdefault(driver["feature"], []).append(driver)
     drivers = [
         {**max(seen, key=lambda each: each["share"]), "share": sum(d["share"] for d in seen) / len(samples)}
         for seen in by_feature.values()

@@ -5,26 +5,32 @@ alert medium, and each tenfold beyond it adds about one level. Direction, the st
 scores and a likely attack class then move it by a few points.
 """
 
-from math import log10
+from collections.abc import Sequence
+from math import log10, sqrt
 from typing import NamedTuple
 
+from streamids.alerts.clock import DAY
 from streamids.alerts.tally import Tally, distinct, top_share, variety
 
 FLOOD_PER_MINUTE = 300
 SCAN_BREADTH = 20
-LARGE_UPLOAD = 50_000_000
-PERSISTENT_MINUTES = 15
-MANY_RECORDS = 1000
+LARGE_UPLOAD = 100_000_000
+PERSISTENT = 20
+MANY_FLOWS = 1000
+CROWD = 16
 
 SEVERITIES = {"low": 0, "medium": 40, "high": 60, "critical": 80}
 _MEDIUM = SEVERITIES["medium"]
 _PER_TENFOLD = 22
 # A host of one's own that attacks or calls out is compromised; one that is attacked may not be.
 _DIRECTION_POINTS = {"outbound": 8, "internal": 0, "inbound": -8}
-_MOST_FOR_STRENGTH = 10
+_PER_DOUBLING, _MOST_FOR_STRENGTH = 2, 8
 _FOR_KNOWN_CLASS = 15
+_FOR_FLOOD = 10
+# Large transfers that stay at home are everyday work.
+_INTERNAL_DISCOUNT = 20
 # A pattern is named from this share of its size on.
-_NAMED_FROM = 0.3
+NOTABLE = 0.4
 
 
 class Assessment(NamedTuple):
@@ -36,42 +42,67 @@ def severity_of(risk: int) -> str:
     return [name for name, least in SEVERITIES.items() if risk >= least][-1]
 
 
+def persistence(flows: float, minutes: float) -> float:
+    """Flows in separate minutes are separate evidence; n in one minute count as the root of n."""
+    return sqrt(flows * minutes)
+
+
+def upload_size(tally: Tally, direction: str | None) -> float:
+    """Bytes sent beyond those received, in units of a large upload."""
+    surplus = (tally["src_bytes"] or 0) - (tally["dst_bytes"] or 0)
+    return surplus / LARGE_UPLOAD / (_INTERNAL_DISCOUNT if direction == "internal" else 1)
+
+
 def is_flood(tally: Tally) -> bool:
     """Many flows a minute at one target, and not one scanner working through its ports."""
     return _flood_size(tally) >= 1
 
 
-def assess(tally: Tally, direction: str | None, probes: bool) -> Assessment:
+def assess(
+    tally: Tally, direction: str | None, probes: bool = False, earlier: Sequence[int] = (0, 0)
+) -> Assessment:
+    """`earlier` is the flows and minutes that a conversation had before it got its own alert."""
     flows = tally["flows"]
-    strength = min(tally["strength"] / flows * 3, _MOST_FOR_STRENGTH)
-    if probes and not is_flood(tally):
+    if probes:
         return Assessment("probes", min(round(5 + 3 * log10(flows)), _MEDIUM - 1))
-    kind, size = ("flood", _flood_size(tally)) if is_flood(tally) else _largest_pattern(tally, direction)
+    if is_flood(tally):
+        kind, size = "flood", _flood_size(tally)
+    else:
+        kind, size = max(_pattern_sizes(tally, direction, earlier).items(), key=lambda item: item[1])
+    strength = min(tally["strength"] / flows * _PER_DOUBLING, _MOST_FOR_STRENGTH)
     known = _FOR_KNOWN_CLASS * top_share(tally["classes"], flows)
     if size < 1:
         risk = min(15 + 15 * size + strength, _MEDIUM - 1) + known
     else:
         points = _PER_TENFOLD * log10(size) + _DIRECTION_POINTS.get(direction or "", 0)
-        risk = _MEDIUM + max(points + strength + known + 10 * (kind == "flood"), 0)
-    return Assessment(kind if size >= _NAMED_FROM else "unusual", min(int(risk), 100))
+        risk = _MEDIUM + max(points + strength + known + _FOR_FLOOD * (kind == "flood"), 0)
+    return Assessment(kind if size >= NOTABLE else "unusual", min(int(risk), 100))
 
 
-def _largest_pattern(tally: Tally, direction: str | None) -> tuple[str, float]:
+def _pattern_sizes(tally: Tally, direction: str | None, earlier: Sequence[int]) -> dict[str, float]:
     flows = tally["flows"]
     if not tally["sources"]["top"] and not tally["destinations"]["top"]:
-        return "unusual", flows / MANY_RECORDS
+        return {"unusual": flows / MANY_FLOWS}
     # Stray flows of many hosts add up to nothing, so each measure is that of the leading host.
     source, target = top_share(tally["sources"], flows), top_share(tally["destinations"], flows)
-    breadth = max(variety(tally["destinations"]), variety(tally["channels"]))
-    surplus = (tally["src_bytes"] or 0) - (tally["dst_bytes"] or 0)
-    minutes = distinct(tally["timeline"]["sketch"])
-    sizes = {
-        "scan": breadth * source * tally["unanswered"] / flows / SCAN_BREADTH,
-        "upload": surplus / LARGE_UPLOAD / (1 if direction == "outbound" else 20),
-        "repeated": min(minutes, flows * source * target) * source * target / PERSISTENT_MINUTES,
+    failing = tally["unanswered"] / flows
+    # Reaching many hosts on the Internet is ordinary. Reaching many neighbours, or ports, is not.
+    hosts = variety(tally["destinations"]) * (1 if direction == "internal" else failing)
+    ports = variety(tally["channels"]) * max(target, failing)
+    leading = flows * source * target
+    minutes = min(distinct(tally["timeline"]["sketch"]) * source * target, leading)
+    # Ordinary software gives up on an outside host that does not answer.
+    insistence = 1 + failing * (direction == "outbound")
+    # Amounts are per day, or whatever recurs every night would climb to the top by age alone.
+    days = max((tally["last"] - tally["first"]) / DAY, 1)
+    # What a crowd of hosts does alike is more often a service than an attack.
+    weight = insistence / days / sqrt(max(variety(tally["sources"]) / CROWD, 1))
+    return {
+        "scan": max(hosts, ports) * source / SCAN_BREADTH,
+        "upload": weight * source * upload_size(tally, direction),
+        "repeated": weight * persistence(leading + earlier[0], minutes + earlier[1]) / PERSISTENT,
+        "unusual": weight * flows * source / MANY_FLOWS,
     }
-    kind = max(sizes, key=sizes.__getitem__)
-    return kind, sizes[kind]
 
 
 def _flood_size(tally: Tally) -> float:

@@ -10,14 +10,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamids.alerts.assessment import FLOOD_PER_MINUTE, LARGE_UPLOAD
+from streamids.alerts.assessment import CROWD, FLOOD_PER_MINUTE, LARGE_UPLOAD
 from streamids.alerts.clock import DAY
 
 Keys = NDArray[np.uint64]
 
 # Each of the two rounds of pooling spares this many cells.
 SPARED = 64
-_CROWD = 16
 _STANDS_ALONE = 4
 
 
@@ -69,15 +68,15 @@ def _by_endpoints(anomalies: Anomalies, weight: NDArray[np.float64]) -> Keys:
     by_source, by_target = mix(1, kind, source), mix(2, kind, target, channel * ~unanswered)
 
     keys = conversation = mix(kind, source, target, channel)
-    if flows.height >= _CROWD:
+    if flows.height >= CROWD:
         large = flows["src_bytes"].fill_null(0).to_numpy() >= LARGE_UPLOAD / 10
         light = (_size(conversation) < _STANDS_ALONE) & ~large
-        keys = np.where(light & (_variety(by_target, source) >= _CROWD), by_target, keys)
-        keys = np.where(light & (_variety(by_source, keys) >= _CROWD), by_source, keys)
+        keys = np.where(light & (_variety(by_target, source) >= CROWD), by_target, keys)
+        keys = np.where(light & (_variety(by_source, keys) >= CROWD), by_source, keys)
     keys = np.where(inbound, by_target, keys)
     if flows.height >= FLOOD_PER_MINUTE and anomalies.timed:
         burst = mix(target, anomalies.ends // 60)
-        flooded = (_size(burst) >= FLOOD_PER_MINUTE) & (_variety(burst, source) >= _CROWD)
+        flooded = (_size(burst) >= FLOOD_PER_MINUTE) & (_variety(burst, source) >= CROWD)
         keys = np.where(np.isin(target, target[flooded]), mix(3, target), keys)
 
     keys = _pool_lightest(keys, np.where(inbound, by_target, by_source), weight)

@@ -7,7 +7,8 @@ import orjson
 
 from streamids.alerts.alert import Alert
 from streamids.alerts.assessment import severity_of
-from streamids.alerts.routing import REOPENS_WITHIN, Router
+from streamids.alerts.keys import REOPENS_WITHIN
+from streamids.alerts.routing import Router
 from streamids.alerts.settings import AlertSettings
 from streamids.alerts.shapes import shaped
 
@@ -77,13 +78,14 @@ class Grouper:
             self._stored[alert_id] = orjson.dumps(self._alerts[alert_id]).decode()
         self.changed = False
         alerts = [self._stored[alert_id] for alert_id in self._alerts]
-        return {"alerts": alerts, "evicted": list(self._evicted), "now": self._now}
+        keys = orjson.dumps(self._router.index.dump()).decode()
+        return {"alerts": alerts, "keys": keys, "evicted": list(self._evicted), "now": self._now}
 
     def restore(self, state: dict[str, Any]) -> None:
         alerts = [Alert(**orjson.loads(text)) for text in state["alerts"]]
         self._alerts = {alert.id: alert for alert in alerts}
         self._stored = dict(zip(self._alerts, state["alerts"], strict=True))
-        self._router = Router(self._settings.alert_quiet_seconds, alerts)
+        self._router.index.restore(orjson.loads(state["keys"]), self._alerts)
         self._evicted, self._now, self.changed = list(state["evicted"]), state["now"], False
 
     def _close_behind(self, stream: str, watermark: float) -> None:
@@ -109,7 +111,7 @@ class Grouper:
         leaving = sorted(self._alerts.values(), key=worth)[:_EVICTED_AT_ONCE]
         self._evicted += self._conclude(leaving)
         for alert in leaving:
-            self._router.forget(alert)
+            self._router.index.remove(alert)
             del self._alerts[alert.id]
             self._stored.pop(alert.id, None)
 

@@ -24,15 +24,17 @@ def title(kind: str, tally: Tally) -> str:
     return _TITLES[kind].format(source=source, target=target)
 
 
-def sentence(kind: str, tally: Tally, timed: bool, drivers: list[dict[str, Any]]) -> str:
+def sentence(kind: str, tally: Tally, timed: bool, earlier: int, drivers: list[dict[str, Any]]) -> str:
     text = _activity(kind, tally, timed)
+    if earlier:
+        text += f", after {earlier:,} in another alert"
     if classes := ranked(tally["classes"]):
         text += f", resembling {classes[0][0]}"
     reasons = [
-        f"{driver['description']} was {_value(driver['observed'])} (expected {_value(driver['expected'])})"
+        f"{driver['description']} ({_value(driver['observed'])}, expected {_value(driver['expected'])})"
         for driver in drivers[:2]
     ]
-    return text + ("; " + " and ".join(reasons) if reasons else "") + "."
+    return text + ("; unusual in " + " and ".join(reasons) if reasons else "") + "."
 
 
 def _activity(kind: str, tally: Tally, timed: bool) -> str:

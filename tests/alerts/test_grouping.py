@@ -39,7 +39,7 @@ def test_an_alert_names_its_flow_and_what_drove_it():
     assert not is_alert_id("alert-topic:0:7")
     assert (alert["status"], alert["severity"], alert["flows"]) == ("open", "low", 1)
     assert alert["summary"] == (
-        "10.0.0.5 made 1 connection to 203.0.113.9 on tcp/443; bytes sent was 500 (expected 40)."
+        "10.0.0.5 made 1 connection to 203.0.113.9 on tcp/443; unusual in bytes sent (500, expected 40)."
     )
     [sample] = alert["samples"]
     assert (sample["id"], sample["sensor_id"]) == ("flows:0:0", "C1")
@@ -148,3 +148,36 @@ def test_eight_partitions_that_lag_by_hours_give_the_same_alerts_as_one(batch):
     for partition in range(8):
         spread.feed(rows[partition::8], batch, partition)
     assert kinds(spread.final()) == kinds(Deployment().feed(rows).final()) == ["flood", "repeated", "scan"]
+
+
+@BATCHES
+def test_a_scan_does_not_hide_in_an_old_alert_that_may_have_been_dismissed(batch):
+    run = Deployment().feed([flow(**UNANSWERED)])
+    [old] = run.published()
+    alerts = run.feed(scan(start=7200), batch).final()
+    assert kinds(alerts) == ["scan", "unusual"]
+    assert (alerts[1]["id"], alerts[1]["severity"]) == (old["id"], "low")
+
+
+@pytest.mark.parametrize("batch", [40, None])
+def test_a_flood_stands_apart_from_the_day_s_probes(batch):
+    rows = by_time(inbound(40, 600, dst_port=23), inbound(1500, 0.02, 7201))
+    flood, probes = Deployment().feed(rows[:13]).feed(rows[13:1513], batch).feed(rows[1513:]).final()
+    assert (flood["kind"], probes["kind"], probes["severity"]) == ("flood", "probes", "low")
+    assert flood["last_time"] - flood["first_time"] < 60
+
+
+@pytest.mark.parametrize("attack", [beacon(200, 5, dst_ip=REMOTE), [flow(src_bytes=10**9)]])
+def test_one_host_that_misuses_a_popular_service_stands_apart_from_its_other_users(attack):
+    users = [flow(n - 100, src_ip=address(n, 11)) for n in range(100)]
+    first, second = Deployment().feed(users + attack, 10).final()
+    assert (first["sources"]["count"], first["sources"]["top"][0]["value"]) == (1, HOST)
+    assert first["severity"] != second["severity"] == "low"
+
+
+def test_what_recurs_every_night_does_not_grow_more_severe_with_age():
+    nights = [flow(night * 86_400, src_bytes=3 * 10**8) for night in range(30)]
+    run = Deployment()
+    risks = [run.feed([night] * 3).wait(60).published()[-1]["risk"] for night in nights]
+    assert len(run.published()) == 1
+    assert risks[-1] == risks[2]

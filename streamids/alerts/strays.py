@@ -1,0 +1,52 @@
+"""Stray flows share their host's alert. This watches for a conversation that deserves its own."""
+
+from streamids.alerts.alert import Alert
+from streamids.alerts.assessment import CROWD, NOTABLE, PERSISTENT, persistence, upload_size
+from streamids.alerts.tally import Tally, distinct, only, variety
+
+_WATCHED = 24
+_FAR_MORE = 10
+_UNSEEN = [0, 0, -1]
+
+
+def conversation_of(tally: Tally) -> str | None:
+    target, channel = only(tally["destinations"]), only(tally["channels"])
+    return f"{target} {channel}" if target and channel else None
+
+
+def watch(pool: Alert, tally: Tally) -> None:
+    if conversation := conversation_of(tally):
+        others = [item for item in pool.conversations.items() if item[0] != conversation]
+        pool.conversations = dict([*others, (conversation, _seen_with(pool, tally))][-_WATCHED:])
+
+
+def stands_out(pool: Alert | None, tally: Tally, direction: str | None) -> bool:
+    flows, minutes, _ = _seen_with(pool, tally)
+    return max(persistence(flows, minutes) / PERSISTENT, upload_size(tally, direction)) >= NOTABLE
+
+
+def stands_out_from_crowd(crowd: Tally, tally: Tally, direction: str | None) -> bool:
+    """Whether one source does far more than the many others that go to the same target."""
+    source, sources = only(tally["sources"]), variety(crowd["sources"])
+    if source is None or sources < CROWD:
+        return False
+    flows = crowd["sources"]["top"].get(source, 0) + tally["flows"]
+    usual_upload = upload_size(crowd, direction) / crowd["flows"]
+    busy = flows >= max(PERSISTENT, _FAR_MORE * crowd["flows"] / sources)
+    return busy or upload_size(tally, direction) >= max(1, _FAR_MORE * usual_upload)
+
+
+def seen_earlier(pool: Alert | None, tally: Tally) -> list[int]:
+    return _seen(pool, tally)[:2]
+
+
+def _seen(pool: Alert | None, tally: Tally) -> list[int]:
+    return pool.conversations.get(conversation_of(tally) or "", _UNSEEN) if pool else _UNSEEN
+
+
+def _seen_with(pool: Alert | None, tally: Tally) -> list[int]:
+    flows, minutes, last = _seen(pool, tally)
+    if recent := tally["timeline"]["recent"]:
+        minutes += distinct(tally["timeline"]["sketch"]) - (recent[0][0] == last)
+        last = recent[-1][0]
+    return [flows + tally["flows"], minutes, last]
