@@ -53,19 +53,28 @@ class Machines(NamedTuple):
                 C=options.svm_c,
                 kernel=options.svm_kernel,
                 gamma=options.svm_gamma,
-                class_weight="balanced" if options.svm_class_weight == "balanced" else None,
                 **_POLYNOMIAL,
-            ).fit(points, tree == family)
+            ).fit(points, tree == family, _weights(tree == family, records, options))
             machines.weight[family, used[svm.support_]] = svm.dual_coef_[0]
             machines.offset[family] = svm.intercept_[0]
         gamma = options.svm_gamma if families.size else options.one_class_gamma
         if not families.size:
-            svm = OneClassSVM(gamma=gamma, nu=options.one_class_nu).fit(points, sample_weight=records)
+            svm = OneClassSVM(gamma=gamma, nu=options.one_class_nu).fit(
+                points, sample_weight=records / records.mean()
+            )
             total = svm.dual_coef_.sum()
             machines.weight[NORMAL, used[svm.support_]] = svm.dual_coef_[0] / total
             # The boundary runs through centres, whose own records lie up to a radius beyond them.
             machines.offset[NORMAL] = gamma * radius**2 - np.log(svm.offset_[0] / total)
         return machines._replace(kernel=np.int8(_KERNELS.index(options.svm_kernel)), gamma=np.float64(gamma))
+
+
+def _weights(member: NDArray[np.bool_], records: NDArray[np.int64], options: BirchSettings) -> Floats:
+    """Per centre, with a mean of 1."""
+    weights = records**options.svm_size_power
+    if options.svm_class_weight == "balanced":
+        weights /= np.where(member, weights[member].sum(), weights[~member].sum())
+    return weights / weights.mean()
 
 
 class Vote:

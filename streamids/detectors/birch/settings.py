@@ -25,6 +25,9 @@ class BirchSettings(Settings):
     svm_class_weight: Literal["equal", "balanced"] = Field(
         "balanced", description="birch-svm: whether a family weighs as much as all the rest."
     )
+    svm_size_power: float = Field(
+        0.0, ge=0, le=1, description="birch-svm: a centre weighs its number of records to this power."
+    )
     one_class_gamma: float = Field(0.5, gt=0, le=100, description="birch-ocsvm: gamma of the rbf kernel.")
     one_class_nu: float = Field(
         0.05, ge=1e-4, le=0.9, description="birch-ocsvm: share of normal records left outside the boundary."

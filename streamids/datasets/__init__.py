@@ -1,0 +1,1 @@
+"""The public benchmarks: where they come from, and a checked copy in the user's cache."""
