@@ -1,6 +1,6 @@
 """Polled messages, as one batch of columns per partition."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,6 +21,10 @@ class Partition(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.topic} partition {self.number}"
+
+
+def partitions_of(topics: Iterable[str], counts: Mapping[str, int]) -> list[Partition]:
+    return [Partition(topic, number) for topic in topics for number in range(counts.get(topic, 0))]
 
 
 @dataclass(frozen=True)

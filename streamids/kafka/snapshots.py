@@ -98,13 +98,19 @@ def write_snapshot(
     offset: int,
     saved: Saved,
     history: Sequence[Kept],
+    state_partition: int | None = None,
 ) -> Manifest:
-    """Add a snapshot to the outbox, with tombstones for those that drop out of the history."""
+    """Add a snapshot to the outbox, with tombstones for those that drop out of the history.
+
+    Give the history's `state_partition`: tombstones only work there, even if the topic has grown since.
+    """
     now, serial = time.time(), history[-1].serial + 1 if history else 1
     parts = [saved.blob[start : start + PART_BYTES] for start in range(0, len(saved.blob), PART_BYTES)]
     kept = worth_keeping([*(earlier.time for earlier in history), now])
     older = [earlier for index, earlier in enumerate(history) if index in kept]
-    bookmark = Bookmark(serial, outbox.partition_for(state_topic, source))
+    if state_partition is None:
+        state_partition = outbox.partition_for(state_topic, source)
+    bookmark = Bookmark(serial, state_partition)
     checksums = list(map(_checksum, parts))
     manifest = Manifest(
         stage, *source, serial, now, offset, len(saved.blob), checksums, older, saved.notes, bookmark

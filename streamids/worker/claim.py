@@ -1,14 +1,13 @@
 """A partition that this worker holds: its task, how far it has read, and its last snapshot."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from streamids.kafka.batches import Batch, Partition
 from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.offsets import Committed
 from streamids.kafka.outbox import Outbox
-from streamids.kafka.snapshots import Kept, Manifest, write_snapshot
+from streamids.kafka.snapshots import Manifest, write_snapshot
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Task
 from streamids.worker.status import PartitionStatus
@@ -30,13 +29,14 @@ class Claim:
         position: int,
         committed: int,
         snapshot: Manifest | None,
-        history: Sequence[Kept],
+        newest: Manifest | None,
     ) -> None:
-        """`snapshot` is None if the task at `position` does not follow from any that is stored."""
+        """`snapshot` is None if the task at `position` does not follow from any that is stored.
+        `newest` is the one whose history the next snapshot carries on."""
         self.partition, self.position = partition, position
         self.status = PartitionStatus(committed, catching_up=position < committed)
         self._stage, self._task, self._committed = stage, task, committed
-        self._snapshot, self._history = snapshot, history
+        self._snapshot, self._newest = snapshot, newest
         self._must_snapshot = snapshot is None
         self._unsaved, self._unsaved_since = 0, 0.0
         self._has_ticked = self._has_news = False
@@ -86,16 +86,12 @@ class Claim:
     def save(self, outbox: Outbox, state_topic: str) -> None:
         """Take a snapshot, if there is anything new to keep."""
         if self.is_live and (self._unsaved or self._must_snapshot):
-            self._snapshot = write_snapshot(
-                outbox,
-                state_topic,
-                self._stage,
-                self.partition,
-                self.position,
-                self._task.dump(),
-                self._history,
+            earlier = (
+                (self._newest.history, self._newest.bookmark.state_partition) if self._newest else ([], None)
             )
-            self._history = self._snapshot.history
+            self._snapshot = self._newest = write_snapshot(
+                outbox, state_topic, self._stage, self.partition, self.position, self._task.dump(), *earlier
+            )
             self._unsaved, self._must_snapshot, self._has_news = 0, False, True
 
     def conclude(self, outbox: Outbox, state_topic: str) -> Committed | None:

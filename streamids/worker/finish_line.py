@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamids.kafka.batches import Partition
+from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets
 from streamids.kafka.settings import KafkaSettings
@@ -26,12 +26,8 @@ class FinishLine:
         return self._passed(session, internal=True)
 
     def _find_ends(self, session: Session, internal: bool) -> dict[Partition, int]:
-        partitions = [
-            Partition(topic, number)
-            for member in _members(session, internal)
-            for topic in member.stage.topics
-            for number in range(session.partition_counts[topic])
-        ]
+        topics = [topic for member in _members(session, internal) for topic in member.stage.topics]
+        partitions = partitions_of(topics, session.partition_counts)
         with interruptible(self._settings, "find the end of the input"):
             # A transaction of ours that has just committed may not have its markers yet.
             return end_offsets(session.admin, partitions, past_open_transactions=internal)

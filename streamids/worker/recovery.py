@@ -30,7 +30,7 @@ class Recovery:
 
     def claim(self, partition: Partition, outbox: Outbox) -> Claim:
         first, committed = self.firsts[partition], self.committed.get(partition)
-        task, snapshot, history = self._restore(partition)
+        task, snapshot, newest = self._restore(partition)
         if committed:
             resume = committed.offset
         else:
@@ -66,7 +66,7 @@ class Recovery:
             position=position,
             committed=resume,
             snapshot=base if base and base.offset == position else None,
-            history=history.history if history else (),
+            newest=newest,
         )
 
     def _restore(self, partition: Partition) -> tuple[Task, Manifest | None, Manifest | None]:

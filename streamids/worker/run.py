@@ -11,10 +11,12 @@ from collections.abc import Sequence
 import mode
 
 from streamids.errors import StreamidsError
+from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
 from streamids.worker.app import run_app
 from streamids.worker.loop import TransactionLoop
+from streamids.worker.rehearsal import rehearse
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
 
@@ -31,7 +33,7 @@ def run_worker(
     `services` start and stop with the Faust app, on an event loop that is never blocked.
     """
     check_reachable(settings.kafka)
-    _prepare_topics(settings)
+    rehearse(settings, _prepare_topics(settings))
     transactions = TransactionLoop(settings, status)
     # Every message is an object that the collector would otherwise walk, again and again.
     gc.freeze()
@@ -41,7 +43,8 @@ def run_worker(
     log.info("Stopped after %d verdicts, %d rejects and %d skips", *totals)
 
 
-def _prepare_topics(settings: WorkerSettings) -> None:
+def _prepare_topics(settings: WorkerSettings) -> list[Partition]:
+    """Create what is missing, and return the input's partitions."""
     kafka, counts = settings.kafka, partition_counts(settings.kafka)
     own = {kafka.topic(name): name for name in PLANS}
     for topic in settings.input_topics:
@@ -53,6 +56,7 @@ def _prepare_topics(settings: WorkerSettings) -> None:
     widest = max(counts.get(topic, 1) for topic in settings.input_topics)
     if created := ensure_topics(kafka, widest, needed):
         log.info("Created %d topics under the prefix %s", len(created), kafka.prefix)
+    return partitions_of(settings.input_topics, counts)
 
 
 async def _serve(

@@ -8,12 +8,11 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from streamids.errors import StreamidsError
 from streamids.kafka.clients import new_admin
-from streamids.kafka.interruptions import interruptible
+from streamids.kafka.interruptions import InterruptionError, interruptible
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.source import Polled
-from streamids.kafka.topics import partition_counts
+from streamids.kafka.topics import FLOWS, PLANS, partition_counts
 from streamids.kafka.transactions import Committer
 from streamids.worker.member import Member
 from streamids.worker.settings import WorkerSettings
@@ -34,9 +33,9 @@ class Session:
         self._settings, self._status = settings, status
         with interruptible(settings.kafka, "list the topics"):
             self.partition_counts = partition_counts(settings.kafka)
-        for topic in (topic for stage in stages for topic in stage.topics):
-            if topic not in self.partition_counts:
-                raise StreamidsError(f"There is no topic {topic}, or this account may not see it.")
+        own = (settings.kafka.topic(name) for name in PLANS if name != FLOWS)
+        if missing := {*own, *settings.input_topics} - self.partition_counts.keys():
+            raise InterruptionError(f"The topic {min(missing)} is gone, or this account may not see it")
         self.admin = new_admin(settings.kafka)
         self.members: list[Member] = []
         for stage in stages:

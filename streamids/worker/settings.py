@@ -1,10 +1,11 @@
 """What a worker reads, and how often it commits and takes snapshots."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
+from streamids.detectors.registry import EVALUATE_ONLY
 from streamids.kafka.settings import KafkaSettings
 from streamids.pipeline.settings import StreamSettings
 from streamids.settings import Settings
@@ -49,6 +50,12 @@ class WorkerSettings(Settings):
     )
     kafka: KafkaSettings = Field(default_factory=KafkaSettings)
     stream: StreamSettings = Field(default_factory=StreamSettings)
+
+    @model_validator(mode="after")
+    def _has_snapshots(self) -> Self:
+        if (detector := self.stream.detection.detector) in EVALUATE_ONLY:
+            raise ValueError(f"{detector} cannot be snapshotted, so only `streamids evaluate` runs it")
+        return self
 
     @property
     def input_topics(self) -> tuple[str, ...]:

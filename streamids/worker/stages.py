@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 from functools import cache, partial
 from typing import Any
 
-from streamids.kafka.batches import Partition
+from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import new_admin, new_consumer
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets
@@ -60,10 +60,8 @@ class Stages:
 
 def _ends_of_unread_topics(settings: WorkerSettings) -> dict[Partition, int]:
     """A partition added to a topic that the group already reads must lose nothing, so it is left out."""
-    kafka, counts = settings.kafka, partition_counts(settings.kafka)
-    partitions = [
-        Partition(topic, number) for topic in settings.input_topics for number in range(counts.get(topic, 0))
-    ]
+    kafka = settings.kafka
+    partitions = partitions_of(settings.input_topics, partition_counts(kafka))
     with closing(new_consumer(kafka, {"group.id": kafka.prefix})) as consumer:
         read = {partition.topic for partition in committed_offsets(consumer, partitions)}
     unread = [partition for partition in partitions if partition.topic not in read]
