@@ -170,6 +170,6 @@ def test_every_anomaly_is_in_one_valid_alert_and_a_restart_changes_nothing(batch
     assert restarted.final() == alerts
     assert restarted.messages == steady.messages
     assert sum(alert["flows"] for alert in alerts) == sum(frame["anomaly"].sum() for frame in frames)
-    for name, messages in (("alerts", alerts), ("internal.anomalies", steady.summaries[:4])):
+    for name, messages in (("alerts", alerts), ("internal.summaries", steady.summaries[:4])):
         for message in messages:
             validator(name).validate(message)
