@@ -11,8 +11,9 @@ from streamids.features.space import CLASS_SLOTS, FeatureSpace
 from streamids.formats.records import ATTACK, UNKNOWN
 
 HIDDEN = 64
-RATE = 0.01
-MOMENTUM, SMOOTHING = 0.9, 0.99
+RATE = 0.007
+# Little momentum: when a new attack begins, the first few steps count.
+MOMENTUM, SMOOTHING = 0.5, 0.999
 WEIGHT_DECAY = 0.01
 CLASS_WEIGHT = 0.3
 # Cycles per standard deviation, and phase, of the waves that each feature also passes through.
@@ -32,9 +33,9 @@ class Head(NamedTuple):
         momentum, squares = (jax.tree.map(np.zeros_like, network) for _ in range(2))
         return cls(network, momentum, squares, np.float32(0))
 
-    def step(self, inputs: jax.Array, label: jax.Array, attack_class: jax.Array) -> tuple[Self, jax.Array]:
-        """One AdamW step. Also returns each row's loss before it."""
-        gradients, losses = jax.grad(_objective, has_aux=True)(self.network, inputs, label, attack_class)
+    def step(self, inputs: jax.Array, label: jax.Array, attack_class: jax.Array) -> Self:
+        """One AdamW step."""
+        gradients = jax.grad(_objective)(self.network, inputs, label, attack_class)
         steps = self.steps + 1
         momentum = jax.tree.map(lambda old, new: new + MOMENTUM * (old - new), self.momentum, gradients)
         squares = jax.tree.map(lambda old, new: new**2 + SMOOTHING * (old - new**2), self.squares, gradients)
@@ -47,13 +48,13 @@ class Head(NamedTuple):
             momentum,
             squares,
         )
-        return self._make((network, momentum, squares, steps)), losses
+        return self._make((network, momentum, squares, steps))
 
 
 def embed(standard: jax.Array, codes: jax.Array, slots: tuple[int, ...]) -> jax.Array:
     """The head's inputs. Triangle waves let it single out a narrow range, such as a port, as a tree can."""
     cycles = (standard * frequency + phase for frequency, phase in WAVES)
-    waves = (4 * jnp.abs(cycle - jnp.floor(cycle) - 0.5) - 1 for cycle in cycles)
+    waves = (3 * (jnp.abs(cycle - jnp.floor(cycle) - 0.5) - 0.25) for cycle in cycles)
     return jnp.concatenate([standard, *waves, one_hot(codes, slots)], axis=1)
 
 
@@ -64,15 +65,14 @@ def predict(network: Network, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
     return logits[:, 0], logits[:, 1:]
 
 
-def log_loss(odds: jax.Array, label: jax.Array) -> jax.Array:
-    return jnp.where(label == UNKNOWN, 0, jax.nn.softplus(jnp.where(label == ATTACK, -odds, odds)))
-
-
-def _objective(
-    network: Network, inputs: jax.Array, label: jax.Array, attack_class: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    odds, classes = predict(network, inputs)
-    losses = log_loss(odds, label)
+def losses(logits: tuple[jax.Array, jax.Array], label: jax.Array, attack_class: jax.Array) -> jax.Array:
+    """Each row's cross-entropy: of its label, and of its class if it names one."""
+    odds, classes = logits
     named = attack_class[:, None] == np.arange(CLASS_SLOTS)
-    class_losses = -jnp.sum(jax.nn.log_softmax(classes), axis=1, where=named)
-    return jnp.mean(losses + CLASS_WEIGHT * class_losses), losses
+    class_loss = -jnp.sum(jax.nn.log_softmax(classes), axis=1, where=named)
+    loss = jax.nn.softplus(jnp.where(label == ATTACK, -odds, odds)) + CLASS_WEIGHT * class_loss
+    return jnp.where(label == UNKNOWN, 0, loss)
+
+
+def _objective(network: Network, inputs: jax.Array, label: jax.Array, attack_class: jax.Array) -> jax.Array:
+    return jnp.mean(losses(predict(network, inputs), label, attack_class))

@@ -11,53 +11,41 @@ from streamids.features.space import CLASS_SLOTS, FeatureSpace, Rows
 from streamids.formats.records import ATTACK, UNKNOWN
 
 SIZE = 1024
-NO_KEY = 0
-# Slots compared when one is chosen, to evict or to replay.
-RIVALS = 4
+# The key of a label that came with its record.
+INLINE = 0
+# When the memory is full, a newcomer replaces the most crowded of this many rows.
+RIVALS = 2
 
 
 class Memory(NamedTuple):
     rows: Any
-    """`Rows` with compressed numbers. A slot whose label is UNKNOWN is empty."""
+    """`Rows` on their log scale. A slot whose label is UNKNOWN is empty."""
     key: Any
-    loss: Any
-    """As of the row's last replay."""
     filled: Any
 
     @classmethod
     def empty(cls, space: FeatureSpace) -> Self:
-        return cls(Rows.blank(space, SIZE), np.zeros(SIZE, np.int32), np.zeros(SIZE, np.float32), np.int32(0))
+        return cls(Rows.blank(space, SIZE), np.full(SIZE, INLINE, np.int32), np.int32(0))
 
-    def admit(
-        self, rows: Any, keys: jax.Array, losses: jax.Array, chosen: jax.Array, seed: jax.Array
-    ) -> Self:
+    def admit(self, rows: Any, keys: jax.Array | None, chosen: jax.Array, seed: jax.Array) -> Self:
         """Store the chosen rows. One whose key is here already takes that slot, chosen or not."""
-        same_key = (keys[:, None] == self.key) & (keys[:, None] != NO_KEY)
-        corrects = same_key.any(1)
-        added = chosen & ~corrects
+        earlier = jnp.full(len(chosen), SIZE)
+        if keys is None:
+            keys = jnp.full(len(chosen), INLINE)
+        else:
+            same = (keys[:, None] == self.key) & (self.key != INLINE)
+            earlier = jnp.where(same, np.arange(SIZE), SIZE).min(axis=1)
+        added = chosen & (earlier == SIZE)
         free = self.filled + jnp.cumsum(added) - 1
-        slot = jnp.where(added, jnp.where(free < SIZE, free, self._victims(len(keys), seed)), SIZE)
-        slot = jnp.where(corrects, same_key.argmax(1), slot)
+        slot = jnp.where(added, jnp.where(free < SIZE, free, self._victims(len(keys), seed)), earlier)
+        # Where two rows drew one slot, every column keeps the later row.
         stored = jax.tree.map(
-            lambda kept, new: kept.at[slot].set(new, mode="drop"),
-            (self.rows, self.key, self.loss),
-            (rows, keys, losses + 0.5),
+            lambda kept, new: kept.at[slot].set(new, mode="drop"), (self.rows, self.key), (rows, keys)
         )
         return self._make((*stored, jnp.minimum(self.filled + added.sum(), SIZE)))
 
-    def sample(self, count: int, seed: jax.Array) -> jax.Array:
-        """Slots to replay: half at random, half the hardest of a few."""
-        rivals = (uniform(seed, (count, RIVALS), 6) * self.filled).astype(jnp.int32)
-        return jnp.where(np.arange(count) % 2, rivals[:, 0], _best(rivals, self.loss))
-
     def _victims(self, count: int, seed: jax.Array) -> jax.Array:
+        rivals = (uniform(seed, (count, RIVALS), 5) * SIZE).astype(jnp.int32)
         kind = jnp.where(self.rows.label == ATTACK, self.rows.attack_class + 2, 0)
-        crowd = jnp.bincount(kind, length=CLASS_SLOTS + 2)[kind]
-        worth = jnp.where(
-            self.rows.label == UNKNOWN, 0, (jnp.minimum(self.loss, 0.5) + 0.2) / jnp.sqrt(crowd)
-        )
-        return _best((uniform(seed, (count, RIVALS), 5) * SIZE).astype(jnp.int32), -worth)
-
-
-def _best(rivals: jax.Array, merit: jax.Array) -> jax.Array:
-    return jnp.take_along_axis(rivals, merit[rivals].argmax(1)[:, None], axis=1)[:, 0]
+        crowd = jnp.where(self.rows.label == UNKNOWN, SIZE, jnp.bincount(kind, length=CLASS_SLOTS + 2)[kind])
+        return jnp.take_along_axis(rivals, crowd[rivals].argmax(axis=1)[:, None], axis=1)[:, 0]

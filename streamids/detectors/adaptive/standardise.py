@@ -6,6 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from streamids.features.space import FeatureSpace
+from streamids.formats.records import FLOW
+
 # A feature that has hardly moved is not blown up to look as if it had.
 LEAST_VARIANCE = 0.02
 FARTHEST = 6.0
@@ -17,8 +20,13 @@ def compress(numeric: jax.Array) -> jax.Array:
     return jnp.sign(numeric) * jnp.log1p(jnp.abs(numeric))
 
 
+def log_scale(space: FeatureSpace, numeric: jax.Array) -> jax.Array:
+    """A flow's features are logarithms already. Shrunk, their least deviation is a factor of 1.8."""
+    return numeric / 4 if space.layout == FLOW.name else compress(numeric)
+
+
 class Moments(NamedTuple):
-    """Running mean and variance of each compressed feature, over the rows where it is known."""
+    """Running mean and variance of each feature on its log scale, over the rows where it is known."""
 
     weight: Any
     mean: Any
@@ -37,7 +45,12 @@ class Moments(NamedTuple):
         variance = (self.weight * self.variance + (offsets**2).sum(0)) / total - shift**2
         return self._make((jnp.minimum(weight, HORIZON), self.mean + shift, jnp.maximum(variance, 0)))
 
-    def standardise(self, values: jax.Array) -> jax.Array:
-        """What is not known becomes the mean."""
-        scaled = (values - self.mean) * jax.lax.rsqrt(self.variance + LEAST_VARIANCE)
-        return jnp.where(jnp.isnan(values), 0, jnp.clip(scaled, -FARTHEST, FARTHEST))
+    def standardise(self, values: Any) -> Any:
+        """For NumPy or JAX arrays. What is not known becomes the mean."""
+        scaled = (values - self.mean) * (self.variance + LEAST_VARIANCE) ** -0.5
+        arrays = scaled.__array_namespace__()
+        return arrays.where(arrays.isnan(scaled), 0, scaled.clip(-FARTHEST, FARTHEST))
+
+    def usual_distance(self) -> Any:
+        """The mean squared length of a standardised row."""
+        return (self.variance / (self.variance + LEAST_VARIANCE)).sum()
