@@ -9,7 +9,7 @@ import polars as pl
 
 from streamids.features import flow
 from streamids.features.settings import FeatureSettings
-from streamids.features.space import CLASS_SLOTS, NO_CLASS, FeatureSpace, Rows
+from streamids.features.space import CLASS_SLOTS, HOSTS, NO_CLASS, FeatureSpace, Rows
 from streamids.features.vocabulary import Vocabulary
 from streamids.formats.records import ATTACK, FLOW, Layout
 
@@ -48,19 +48,24 @@ class Encoder:
         if attack_class.null_count() < features.height:
             named = (labels == ATTACK) & attack_class.is_not_null().to_numpy()
             classes[named] = self.classes.encode(attack_class.filter(named))
-        return Rows(np.ascontiguousarray(numeric.T), codes, labels, classes)
+        hosts = np.zeros((features.height, len(HOSTS)), np.int32)
+        if self._flows and HOSTS[0] in features:
+            for place, name in enumerate(HOSTS):
+                hosts[:, place] = features[name].cast(pl.Int32, strict=False).fill_null(0).to_numpy()
+        return Rows(np.ascontiguousarray(numeric.T), codes, labels, classes, hosts)
 
     def encode(self, records: pl.DataFrame) -> Rows:
         return self.rows(self.derive(records), records["label"], records["attack_class"])
 
-    def named(self, numeric: Sequence[float], codes: Sequence[float]) -> Named:
+    def named(self, numeric: Sequence[float], codes: Sequence[float], hosts: Sequence[int] = ()) -> Named:
         """One row by feature name, in a form that any other encoder of this layout can read."""
         numbers = (None if math.isnan(value) else value for value in numeric)
         names = (words.name(int(code)) for words, code in zip(self._vocabularies, codes, strict=True))
-        return dict(zip(self.space.numeric + self.space.categorical, (*numbers, *names), strict=True))
+        named: Named = dict(zip(self.space.numeric + self.space.categorical, (*numbers, *names), strict=True))
+        return named | dict(zip(HOSTS, hosts, strict=False)) if self._flows else named
 
     def from_named(self, examples: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
-        schema = dict.fromkeys(self.space.numeric, pl.Float64()) | dict.fromkeys(
+        schema = dict.fromkeys(self.space.numeric + HOSTS, pl.Float64()) | dict.fromkeys(
             self.space.categorical, pl.String()
         )
         columns = {name: [example.get(name) for example in examples] for name in schema}

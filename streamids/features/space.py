@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 # Attack classes that a model can tell apart. Later ones share the last slot.
 CLASS_SLOTS = 48
 NO_CLASS = -1
+HOSTS = ("client_hash", "server_hash")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Rows(NamedTuple):
     label: NDArray[np.int8]
     attack_class: NDArray[np.int32]
     """Below CLASS_SLOTS, or NO_CLASS."""
+    hosts: NDArray[np.int32]
+    """[rows, HOSTS], hashed; 0 if not known. They scope an analyst's label, and are never a feature."""
 
     @classmethod
     def blank(cls, space: FeatureSpace, size: int = 0) -> Self:
@@ -42,6 +45,7 @@ class Rows(NamedTuple):
             np.zeros((size, len(space.categorical)), np.int32),
             np.full(size, -1, np.int8),
             np.full(size, NO_CLASS, np.int32),
+            np.zeros((size, len(HOSTS)), np.int32),
         )
 
     @property

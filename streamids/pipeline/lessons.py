@@ -3,10 +3,13 @@
 import hashlib
 from typing import NotRequired, TypedDict
 
+import polars as pl
+
 from streamids.alerts.scored import Example
 from streamids.features import flow
 from streamids.features.encoder import feature_space
 from streamids.features.settings import FeatureSettings
+from streamids.features.space import HOSTS
 from streamids.formats.records import FLOW, Records
 
 
@@ -39,5 +42,5 @@ def example_of(record: Records, settings: FeatureSettings) -> Example:
     features = flow.stateless(record.frame, settings) if record.layout == FLOW else record.frame
     return {
         "layout": space.layout,
-        "features": features.select(space.numeric + space.categorical).row(0, named=True),
+        "features": features.select(*space.numeric, *space.categorical, pl.selectors.by_name(HOSTS, require_all=False)).row(0, named=True),
     }

@@ -23,7 +23,8 @@ def synthetic_rows(seed, size=SIZE):
     numeric = random.normal(10, 1, (size, 6)) + 30 * attack[:, None] * (np.arange(6) < 3)
     codes = np.where(attack, 3, random.integers(0, 2, size))[:, None]
     classes = np.where(attack, 0, NO_CLASS)
-    return Rows(numeric.astype("f4"), codes.astype("i4"), attack.astype("i1"), classes.astype("i4"))
+    columns = numeric.astype("f4"), codes.astype("i4"), attack.astype("i1"), classes.astype("i4")
+    return Rows(*columns, Rows.blank(SPACE, size).hosts)
 
 
 ROWS = synthetic_rows(0)
