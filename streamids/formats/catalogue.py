@@ -6,12 +6,18 @@ from collections.abc import Iterable, Sequence
 
 from streamids.errors import StreamidsError
 from streamids.formats import registry
-from streamids.formats.sensor import Sensor, fold
+from streamids.formats.sensor import Headerless, Sensor, fold
 from streamids.formats.sensors import flow
 from streamids.formats.settings import FormatSettings
 
 TABLE = "table"
 SEPARATORS = "\t,;| "
+_WHOLE_NUMBER = re.compile(r"[\t,;|]\d+[\t,;|]")
+
+
+def could_be_header(line: str) -> bool:
+    """A quick test that spares most bad rows a search of every sensor's names."""
+    return len(line) < 1 << 17 and not _WHOLE_NUMBER.search(line)
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -42,6 +48,10 @@ class Catalogue:
             self._others = []
         if settings.columns:
             self.sensors.insert(0, self._mapped_flow())
+        forms = [form for sensor in self.sensors for form in sensor.headerless]
+        self._forms: dict[int, list[Headerless]] = {}
+        for form in [Headerless(settings.fields, "")] * bool(settings.fields) + forms:
+            self._forms.setdefault(len(form.fields), []).append(form)
 
     def recognise(self, columns: Iterable[str]) -> Sensor | None:
         keys = {fold(name) for name in columns}
@@ -68,19 +78,17 @@ class Catalogue:
             found.sort(key=lambda position: sensor.preference(columns[position]))
         return positions
 
-    def headerless(self, line: str) -> tuple[tuple[str, ...], str, list[str]] | None:
-        """The field names, separator and cells of a line that comes without a header."""
+    def headerless(self, line: str) -> tuple[Headerless, str, list[str]] | None:
+        """The form, separator and cells of a line that comes without a header."""
         for separator in SEPARATORS:
-            if separator not in line:
-                continue
-            cells = split_line(line, separator)
-            if len(cells) == len(self.settings.fields):
-                return self.settings.fields, separator, cells
-            for sensor in self.sensors:
-                for form in sensor.headerless:
-                    if len(form.fields) == len(cells) and re.match(form.opening, _opening(cells), re.I):
-                        return form.fields, separator, cells
+            cells = split_line(line, separator) if separator in line else []
+            for form in self._forms.get(len(cells), ()):
+                if re.match(form.opening, _opening(cells), re.I):
+                    return form, separator, cells
         return None
+
+    def is_first_of_its_width(self, form: Headerless) -> bool:
+        return self._forms[len(form.fields)][0] == form
 
     def _mapped_flow(self) -> Sensor:
         columns = self.settings.columns

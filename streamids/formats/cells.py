@@ -4,7 +4,7 @@ A field arrives as text, or as JSON values of one type; the readers give the sam
 Numbers are returned as NumPy arrays in which NaN means missing.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,15 @@ def missing(values: Column) -> Mask:
 
 
 class Cells:
-    def __init__(self, fields: Mapping[str, Field], size: int, date_order: str | None, zone: str) -> None:
+    def __init__(
+        self,
+        fields: Mapping[str, Field],
+        size: int,
+        date_order: str | None,
+        zone: str,
+        ignored: Set[str | None],
+    ) -> None:
+        self._ignored = ignored
         self.size = size
         self.causes: dict[int, str] = {}
         """The first fault of each bad row."""
@@ -67,7 +75,8 @@ class Cells:
 
     def require(self, columns: Mapping[str, Column]) -> None:
         for name, column in columns.items():
-            self.reject(missing(column), name, "is missing")
+            if name not in self._ignored:
+                self.reject(missing(column), name, "is missing")
 
     def number(
         self, name: str, low: float = 0, high: float = MAX_COUNT, spelt: Spelt | None = None
@@ -196,7 +205,13 @@ class Cells:
         results: list[Any] = []
         faults: dict[int, str] = {}
         for value in words.values:
-            text = value.strip() if type(value) is str else "" if value is None else str(value).lower()
+            text = (
+                value.strip().rstrip("\0")
+                if type(value) is str
+                else ""
+                if value is None
+                else str(value).lower()
+            )
             try:
                 if len(text) > MAX_TEXT:
                     raise ValueError(f"is longer than {MAX_TEXT} characters")

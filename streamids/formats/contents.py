@@ -33,7 +33,9 @@ def batches(source: Source, catalogue: Catalogue) -> Iterator[Texts | Rows]:
         yield from _parquet(source)
         return
     pieces = source.pieces()
-    opening = next(pieces, b"").removeprefix(b"\xef\xbb\xbf")
+    # A log that was truncated while open starts with as many zero bytes as it had.
+    opening = next((piece for piece in pieces if piece.strip(b"\0")), b"").removeprefix(b"\xef\xbb\xbf")
+    opening = opening.lstrip(b"\0") if opening.startswith(b"\0" * 16) else opening
     while len(opening) < 65536 and not _is_enough(opening) and (more := next(pieces, None)):
         opening += more
     for magic, cause in _NOT_TEXT.items():
@@ -46,7 +48,7 @@ def batches(source: Source, catalogue: Catalogue) -> Iterator[Texts | Rows]:
         yield from json_file.by_braces(pieces)
     elif json_file.has_json_lines(opening):
         yield from json_file.by_line(pieces)
-    elif b"\0" in opening[:256]:
+    elif opening[:256].count(0) > 4:
         raise NotRecordsError("it is not text in UTF-8")
     elif opening.strip():
         yield from _table(line_blocks(pieces), catalogue)

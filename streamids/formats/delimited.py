@@ -78,7 +78,8 @@ class RowSplitter:
             if end < position:
                 continue
             number, position = first_line + end, end + 1
-            if skeleton == expected and telltale not in line and len(line) <= MAX_MESSAGE_BYTES:
+            plain = skeleton == expected and len(line) <= MAX_MESSAGE_BYTES and not self._footer_lines
+            if plain and telltale not in line and not line.startswith(b"Summary"):
                 regular[number] = line
                 continue
             text = line.decode(errors="replace")
@@ -115,7 +116,7 @@ class RowSplitter:
         if not bare or (header.arff and bare[0] == "%"):
             return None
         cells = self._cells(text.lstrip("\ufeff"))
-        if self._footer_lines and (len(cells) != width or not cells[-1]):
+        if self._footer_lines and (len(cells) != width or not cells[-1].strip()):
             self._footer_lines -= 1
             rows.skipped += 1
             return None
@@ -175,7 +176,7 @@ class RowSplitter:
         return max(named or self._header.columns, key=len).encode()
 
     def _may_have_header(self, block: bytes) -> bool:
-        return self._telltale() in block
+        return self._telltale() in block or b"Summary" in block[-65536:]
 
     def _read_plain(self, block: bytes, header: Header | None = None) -> pl.DataFrame:
         header = header or self._header

@@ -14,6 +14,7 @@ from streamids.errors import StreamidsError
 from streamids.formats.catalogue import TABLE, Catalogue
 from streamids.formats.contents import NotRecordsError, batches
 from streamids.formats.delimited import Rows
+from streamids.formats.dialect import SAMPLE_ROWS
 from streamids.formats.json_file import Texts
 from streamids.formats.messages import MessageParser
 from streamids.formats.normalise import Normaliser, Outcome
@@ -22,7 +23,7 @@ from streamids.formats.records import Parsed, Records, Reject
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Unusable, flatten
 from streamids.formats.sources import Progress, Source, open_sources
-from streamids.formats.table_file import SAMPLE_ROWS, TableFile
+from streamids.formats.table_file import TableFile
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,8 @@ class _Reader:
                     notes = (f"{source.name}: {table.description}",)
             line = max([line, *content.lines[-1:].tolist(), *content.causes])
             yield _TableBatch(source.name, notes, rows=content, table=table, normaliser=self._normaliser)
+        if not (line or source.damage or table):
+            yield _Batch(source.name, (f"{source.name}: there are no records in it",))
         if source.damage:
             cause = f"the file is cut off or damaged here: {source.damage}"
             yield _Batch(source.name, rejects=(Reject(line + 1, cause, None, source.name),))

@@ -1,11 +1,11 @@
-"""Finding a text table's columns and separator: from a header, Zeek's #fields, ARFF, or the rows themselves."""
+"""A text table's columns and separator: from a header, Zeek's #fields, ARFF, or the rows themselves."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from streamids.errors import StreamidsError
-from streamids.formats.catalogue import SEPARATORS, Catalogue, split_line
+from streamids.formats.catalogue import SEPARATORS, Catalogue, could_be_header, split_line
 from streamids.formats.sensor import fold
 
 MAX_COLUMNS = 2048
@@ -19,8 +19,6 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?$", re.I)
 class Header:
     columns: tuple[str, ...]
     separator: str
-    written: bool = True
-    """Whether the file itself names the columns."""
     arff: bool = False
     wide_gaps: bool = False
     """IoT-23 joins its label columns to Zeek's with three spaces."""
@@ -37,14 +35,12 @@ def sensor_header(line: str, catalogue: Catalogue) -> Header | None:
     if zeek := re.match(r"#fields(\W)", line, re.I):
         cells = line[zeek.end() :].replace("   ", zeek[1]).split(zeek[1])
         return Header(_distinct(cells), zeek[1], wide_gaps="   " in line)
-    if len(line) > 64 * MAX_COLUMNS:
+    if not could_be_header(line):
         return None
-    for separator in SEPARATORS:
-        cells = split_line(line.replace("   ", separator) if separator == "\t" else line, separator)
+    for separator in filter(line.__contains__, SEPARATORS):
+        wide_gaps = separator == "\t" and "   " in line
+        cells = split_line(line.replace("   ", separator) if wide_gaps else line, separator)
         if catalogue.recognise(cells) or catalogue.is_other_event(cells):
-            wide_gaps = separator == "\t" and "\t" in line and "   " in line
-            if separator == "\t" and "\t" not in line:
-                continue
             return Header(_distinct(cells), separator, wide_gaps=wide_gaps)
     return None
 
@@ -57,12 +53,12 @@ def find_header(lines: Sequence[str], catalogue: Catalogue) -> tuple[Header, int
         if header := sensor_header(line, catalogue):
             return header, position + 1
         if not line.startswith("#") and (headerless := catalogue.headerless(line)):
-            names, separator, _ = headerless
+            form, separator, _ = headerless
             # Earlier lines with as many separators as half a row are bad rows, not titles.
             start = next(
                 at for at in range(position + 1) if at == position or _is_rowlike(lines[at], line, separator)
             )
-            return Header(_distinct(names), separator, written=False), start
+            return Header(_distinct(form.fields), separator), start
     return None
 
 
@@ -80,6 +76,9 @@ def own_header(lines: Sequence[str]) -> tuple[Header, int]:
     if best is None:
         raise StreamidsError("it is neither a known format nor a table with a header")
     _, separator, width = best
+    # Any prose splits at its blanks.
+    if separator == " " and not any(_NUMBER.match(cell) for _, line in rows for cell in line.split()):
+        raise StreamidsError("it is neither a known format nor a table with a header")
     for position, line in rows[:MAX_TITLE_LINES]:
         cells = split_line(line, separator)
         if _is_header(cells, width):

@@ -25,7 +25,7 @@ def _balanced(depth: int) -> bytes:
 _OBJECT = re.compile(_balanced(12))
 _BETWEEN = re.compile(rb"[\s,\[\]]*+")
 _FIRST_BRACE = re.compile(rb"[\s,\[\]]{0,64}?(\n[ \t]{0,64})\{")
-_SPREAD_OUT = re.compile(rb'\s*(\[\s*[{\]]|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+")')
+_SPREAD_OUT = re.compile(rb'\s*(\[\s*[{\]]|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+"|\{[^\n]*\} ?\{")')
 
 
 def is_spread_out(opening: bytes) -> bool:

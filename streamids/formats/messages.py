@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamids.formats import decoders
+from streamids.formats.line_decoder import LineDecoder
 from streamids.formats.normalise import Normaliser, Outcome, Raw
 from streamids.formats.one_message import MAX_ENVELOPES, MAX_MESSAGE_BYTES, MessageReader, Row, unframed
 from streamids.formats.records import Parsed, Reject
-from streamids.formats.sensor import Sensor
+from streamids.formats.sensor import Headerless, Sensor
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Unusable
 
@@ -27,6 +28,7 @@ class MessageParser:
         self.reader = MessageReader(settings)
         self._normaliser = Normaliser(settings)
         self._decoders: list[decoders.Decoder] = []
+        self._line_decoders: dict[tuple[Headerless, str], LineDecoder] = {}
         self._fast = fast
         self._credit = 12 * _MESSAGES_PER_LESSON
         self._announced: set[Sensor] = set()
@@ -41,7 +43,7 @@ class MessageParser:
             }
             places = np.delete(places, list(outcome.causes))
             messages = [values[place] for place in places.tolist()]
-        if not self._decoders and len(messages) > _FIRST_LOOK:
+        if not (self._decoders or self._line_decoders) and len(messages) > _FIRST_LOOK:
             self._read(messages[:_FIRST_LOOK], places[:_FIRST_LOOK], outcome)
             messages, places = messages[_FIRST_LOOK:], places[_FIRST_LOOK:]
         self._read(messages, places, outcome)
@@ -59,7 +61,7 @@ class MessageParser:
 
     def restore(self, state: dict[str, Any]) -> None:
         self._normaliser.memory = deepcopy(state["memory"])
-        self._decoders = []
+        self._decoders, self._line_decoders = [], {}
         self.reader.set_tables([dict(roles) for roles in state["tables"]])
 
     def _read(self, messages: Sequence[bytes], places: NDArray[np.int64], outcome: Outcome) -> None:
@@ -77,8 +79,15 @@ class MessageParser:
             else:
                 rows[found[0]][place] = found[1]
         outcome.raw.extend(_raw(sensor, found) for sensor, found in rows.items())
+        if self._fast:
+            self._learn()
+
+    def _learn(self) -> None:
+        for line, plan in self.reader.line_examples.items():
+            if line not in self._line_decoders and self.reader.catalogue.is_first_of_its_width(line[0]):
+                self._line_decoders[line] = LineDecoder(plan, *line)
         for flat in self.reader.take_examples():
-            if self._fast and self._credit >= _MESSAGES_PER_LESSON:
+            if self._credit >= _MESSAGES_PER_LESSON:
                 self._credit -= _MESSAGES_PER_LESSON
                 decoders.learn(self._decoders, flat, self.reader.plan)
 
@@ -89,7 +98,8 @@ class MessageParser:
         left = []
         if messages and messages[0][:1] == b"\0":
             messages = [unframed(message) for message in messages]
-        for decoder in self._decoders:
+        compiled: list[decoders.Decoder | LineDecoder] = [*self._decoders, *self._line_decoders.values()]
+        for decoder in compiled:
             if not messages or (decoder.plan.carriers and depth == MAX_ENVELOPES):
                 continue
             columns, refused = decoder.take(messages)
@@ -102,7 +112,7 @@ class MessageParser:
                 }
                 outcome.raw.append(Raw(decoder.plan.sensor, taken, fields))
             else:
-                (lines,) = columns.values()
+                lines: Any = columns.popitem()[1]
                 left += self._decode(list(map(str.encode, lines)), taken, depth + 1, outcome)
             messages, places = [messages[position] for position in refused], places[refused]
         return left + [

@@ -1,5 +1,6 @@
 """One spelling for addresses, protocols and TCP flags, whichever sensor wrote them."""
 
+import re
 import socket
 
 FIN, SYN, RST, PSH, ACK, URG, ECE, CWR = (1 << bit for bit in range(8))
@@ -19,6 +20,7 @@ _PROTOCOL_SPELLINGS = {
     # Argus names these by what it sees inside UDP.
     "rtp": "udp", "rtcp": "udp", "udt": "udp",
 }  # fmt: skip
+_PROTOCOL_NAME = re.compile(r"[a-z](?:[a-z0-9 /+._-]{0,30}[a-z0-9+])?|3pc|802\.1q")
 _FLAG_LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK, "U": URG, "E": ECE, "C": CWR}
 
 
@@ -36,12 +38,10 @@ def canonical_address(text: str) -> str:
 
 def protocol_name(text: str) -> str:
     name = text.lower()
-    if name[0].isalpha() or name in ("3pc", "802.1q"):
-        if name in ("true", "false", "nan", "inf", "infinity"):
-            raise ValueError("is not a protocol")
+    if _PROTOCOL_NAME.fullmatch(name) and name not in ("true", "false", "nan", "inf", "infinity"):
         return _PROTOCOL_SPELLINGS.get(name, name)
     digits = name.removesuffix(".0")
-    if not (digits.isascii() and digits.isdigit() and int(digits) < 256):
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 4 and int(digits) < 256):
         raise ValueError("is not a protocol")
     return _PROTOCOLS.get(int(digits), str(int(digits)))
 

@@ -72,9 +72,9 @@ class Normaliser:
 
     def _frame(self, raw: Raw, outcome: Outcome) -> pl.DataFrame:
         sensor, size = raw.sensor, len(raw.places)
-        cells = Cells(
-            raw.fields, size, self._settings.date_order or sensor.date_order, self._settings.time_zone
-        )
+        ignored = set(map(sensor.field_for, self._settings.ignore))
+        order = self._settings.date_order or sensor.date_order
+        cells = Cells(raw.fields, size, order, self._settings.time_zone, ignored)
         columns = sensor.normalise(cells) | self._labels(sensor, cells)
         schema = _schema(sensor.layout)
         series = {

@@ -7,8 +7,8 @@ import orjson
 
 from streamids.errors import StreamidsError
 from streamids.formats import own_table
-from streamids.formats.catalogue import SEPARATORS, TABLE, Catalogue, split_line
-from streamids.formats.sensor import Sensor, fold
+from streamids.formats.catalogue import SEPARATORS, TABLE, Catalogue, could_be_header, split_line
+from streamids.formats.sensor import Headerless, Sensor, fold
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Path, Plan, Shape, Unusable, as_text, flatten, plan_for
 
@@ -35,6 +35,8 @@ class MessageReader:
         self.tables: dict[own_table.Table, dict[str, str]] = {}
         """The tables met so far, each with the roles of its columns."""
         self.infers_tables = (settings.format or "").lower() == TABLE
+        self.line_examples: dict[tuple[Headerless, str], Plan] = {}
+        """The kinds of line read so far."""
         self._plans: dict[Shape, Plan] = {}
         self._examples: dict[Shape, dict[Path, Any]] = {}
 
@@ -84,6 +86,7 @@ class MessageReader:
         return examples.values()
 
     def set_tables(self, tables: Iterable[dict[str, str]]) -> None:
+        self.line_examples.clear()
         self.tables = {own_table.build_table(roles): roles for roles in tables}
         self._plans.clear()
 
@@ -138,15 +141,17 @@ class MessageReader:
         if "\n" in line:
             raise Unusable("the message is not JSON, and has more than one line")
         if headerless := self.catalogue.headerless(line):
-            names, _, cells = headerless
+            form, separator, cells = headerless
+            names = form.fields
             if fold(cells[0]) == fold(names[0]) and list(map(fold, cells)) == list(map(fold, names)):
                 return None
             flat: dict[Path, Any] = {(name,): cell for name, cell in zip(names, cells, strict=True)}
             plan = self.plan(tuple(flat))
             if plan.sensor:
+                self.line_examples[form, separator] = plan
                 return plan.sensor, _row(plan, flat)
             return None if plan.other_event else self._read_new_table(flat)
-        if len(line) < 4096 and any(self.catalogue.recognise(split_line(line, mark)) for mark in SEPARATORS):
+        if could_be_header(line) and any(self.catalogue.recognise(split_line(line, at)) for at in SEPARATORS):
             return None
         if message[:1] == b"\0":
             raise Unusable("the message is not JSON; it may be Avro or Protobuf, which are not read")

@@ -84,6 +84,8 @@ def _role(name: str, values: Sequence[str | None]) -> str:
     for role, fits in (("an address", _is_address), ("a time", _TIME.match)):
         if 2 * sum(bool(fits(value)) for value in known) > len(known):
             return role
+    if list(values) == [""]:
+        return CATEGORY
     numbers = pl.Series(known, dtype=pl.String).cast(pl.Float64, strict=False)
     is_text = FLOW_COLUMNS.get(name) == pl.String or 2 * numbers.null_count() > len(known)
     return CATEGORY if is_text else NUMBER
@@ -100,7 +102,7 @@ def build_table(roles: Mapping[str, str]) -> Table:
     numbers, texts = (tuple(sorted(n for n in roles if roles[n] == role)) for role in (NUMBER, CATEGORY))
     if not 0 < len(numbers) + len(texts) <= MAX_FEATURES:
         raise StreamidsError(
-            f"a table needs 1 to {MAX_FEATURES} columns to learn from; this one has {len(numbers) + len(texts)}"
+            f"a table needs 1 to {MAX_FEATURES} columns to learn from, not {len(numbers) + len(texts)}"
         )
     aliases = {name: name for name in (*numbers, *texts)}
     aliases |= {name: role for name, role in roles.items() if role in (LABEL, CLASS)}

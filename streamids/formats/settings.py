@@ -32,7 +32,10 @@ class FormatSettings(Settings):
     @classmethod
     def _split_pasted_line(cls, fields: tuple[str, ...]) -> tuple[str, ...]:
         """AWS and Zeek both show their fields on one line, with blanks between."""
-        return tuple(fields[0].split()) if len(fields) == 1 else fields
+        fields = tuple(fields[0].split()) if len(fields) == 1 else fields
+        if len(set(fields)) < len(fields):
+            raise ValueError("each field needs a name of its own")
+        return fields
 
     @field_validator("time_zone")
     @classmethod

@@ -2,16 +2,15 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from streamids.errors import StreamidsError
 from streamids.formats import dialect, own_table
 from streamids.formats.catalogue import Catalogue
 from streamids.formats.delimited import Rows
 from streamids.formats.normalise import Raw
+from streamids.formats.records import FLOW
 from streamids.formats.sensor import Sensor, fold
-from streamids.formats.times import DAY_AND_MONTH
-
-SAMPLE_ROWS = 1000
 
 
 class TableFile:
@@ -19,10 +18,9 @@ class TableFile:
         self.header = first.header
         self._settings = settings = catalogue.settings
         columns = self.header.columns
-        sample = first.frame.head(SAMPLE_ROWS)
+        sample = first.frame.head(dialect.SAMPLE_ROWS)
         self.sensor: Sensor | None = catalogue.recognise(columns)
         self._fields: dict[str, str] = {}
-        self._mark = self._order = None
         if self.sensor is None and catalogue.is_other_event(columns):
             self.description = "not a log of flows; its rows are skipped"
             return
@@ -33,16 +31,12 @@ class TableFile:
             self.sensor = self._infer_table(sample)
         self._fields = {name: str(found[0]) for name, found in catalogue.bind(self.sensor, columns).items()}
         self._numeric = [column for name, column in self._fields.items() if name in self.sensor.numbers]
-        cells = _stacked(sample.select(self._numeric))
-        self._mark = settings.decimal_mark or dialect.decimal_mark(cells)
-        self._grouped = settings.decimal_mark or dialect.has_groups(cells)
-        if not (settings.date_order or self.sensor.date_order):
-            dates = (
-                _stacked(first.frame.select(self._numeric))
-                if cells.str.contains(DAY_AND_MONTH).any()
-                else cells[:0]
-            )
-            self._order = dialect.date_order(dates.str.strip_chars().unique(maintain_order=True))
+        numeric = [first.frame[column] for column in self._numeric]
+        if self.sensor.layout == FLOW:
+            dialect.refuse_day_numbers(numeric)
+        self._dialect = dialect.Dialect(
+            numeric, self.header.separator, settings, bool(self.sensor.date_order)
+        )
 
     def raw(self, rows: Rows) -> Raw | None:
         frame, lines = self._cleaned(rows)
@@ -56,17 +50,15 @@ class TableFile:
         if self.sensor is None or frame.is_empty():
             return []
         texts = {column for column in self._fields.values() if column not in self._numeric}
+        # In a table of the user's own, only its values tell a worker that a column holds text.
+        unset = "" if isinstance(self.sensor, own_table.Table) else pl.lit(None, pl.String)
         columns = {
-            name: cells.fill_null("")
-            if cells.name in texts and self.sensor.name == "table"
-            else cells
-            if cells.name in texts
-            else _typed(cells)
+            name: cells.fill_null(unset) if cells.name in texts else _typed(cells)
             for name, cells in zip(self.header.columns, frame, strict=True)
         }
         return pl.DataFrame(columns).write_ndjson().encode().split(b"\n")[:-1]
 
-    def _cleaned(self, rows: Rows) -> tuple[pl.DataFrame, np.ndarray]:
+    def _cleaned(self, rows: Rows) -> tuple[pl.DataFrame, NDArray[np.int64]]:
         frame, lines = rows.frame, rows.lines
         if self.sensor is None:
             rows.skipped += len(lines)
@@ -74,20 +66,17 @@ class TableFile:
         if all(cells.null_count() for cells in frame):
             filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             frame, lines = frame.filter(filled), lines[filled.to_numpy()]
-        spelt = [frame[column] for column in self._numeric]
-        if self._mark and (self._mark == "comma" or self._grouped):
-            spelt = [dialect.plain_numbers(cells, self._mark) for cells in spelt]
-        if self._order:
-            swap = "$3-$2-$1" if self._order == "day-first" else "$3-$1-$2"
-            spelt = [cells.str.replace(r"^\s*(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b", swap) for cells in spelt]
-        return frame.with_columns(spelt), lines
+        if _ends_in_total(frame):
+            frame, lines = frame.head(-1), lines[:-1]
+            rows.skipped += 1
+        commas = (b'"' if self.header.separator == "," else b",") in rows.block
+        spelt = self._dialect.rewrite([frame[column] for column in self._numeric], commas)
+        return frame.with_columns(spelt) if spelt else frame, lines
 
     def _infer_table(self, sample: pl.DataFrame) -> Sensor:
         settings = self._settings
         if settings.format and settings.format.lower() != "table":
             raise StreamidsError(f"its columns are not those of {settings.format}")
-        if settings.columns:
-            raise StreamidsError("to be read as flows it needs columns for src_ip and dst_ip; see --columns")
         # Either mark will do here: the question is only which columns hold numbers.
         samples = {
             name: dialect.plain_numbers(dialect.plain_numbers(cells, "point"), "comma").to_list()
@@ -113,9 +102,11 @@ class TableFile:
                     )
 
 
-def _stacked(frame: pl.DataFrame) -> pl.Series:
-    texts = frame.get_columns()
-    return pl.concat(texts).drop_nulls() if texts else pl.Series(dtype=pl.String)
+def _ends_in_total(frame: pl.DataFrame) -> bool:
+    """A spreadsheet's last row of sums is not a flow."""
+    if frame.is_empty() or str(word := frame["0"][-1]).lower().strip(" :") not in ("total", "grand total"):
+        return False
+    return (frame["0"] == word).sum() == 1
 
 
 def _typed(cells: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 LATEST = 1e10  # in the year 2286
 
-AMBIGUOUS = "could be day-first or month-first; say which with --date-order"
+AMBIGUOUS = "is ambiguous: it could be day-first or month-first; say which with --date-order"
 DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](?:\d{4}|\d{2})\b"
 _WHOLE_DATE = re.compile(r"\d{4}[/.-]\d\d?[/.-]\d|\d{8}T|.*[A-Za-z]{3}.*\d{4}|\d\d?-[A-Za-z]{3}-\d\d")
 
@@ -34,7 +34,10 @@ _CLOCKS = {
 def _forms(local: str | None) -> list[tuple[re.Pattern[str], str]]:
     dates = _DATES | ({_LOCAL_DATE: local} if local else {})
     return [
-        (re.compile(f"^{date}{clock}$".replace(r"\d", "[0-9]")), date_form + clock_form)
+        (
+            re.compile(f"^{date}{clock}$".replace(r"\d{4}", r"[12]\d{3}").replace(r"\d", "[0-9]")),
+            date_form + clock_form,
+        )
         for date, date_form in dates.items()
         for clock, clock_form in _CLOCKS.items()
     ]
@@ -81,8 +84,13 @@ def from_any_text(text: str, order: str | None, zone: str) -> float:
         raise ValueError("is not a time")
     try:
         time = parser.parse(
-            text, datetime(1970, 1, 1), dayfirst=bool(local) and order == "day-first", tzinfos=_offset
+            text, default=datetime(1970, 1, 1), dayfirst=bool(local) and order == "day-first", tzinfos=_offset
         )
+        # dateutil makes the best of 2024-13-01 and of the year 0001; here they are faults.
+        if (stated := re.match(r"(\d{4})[/.-](\d\d?)", text)) and (time.year, time.month) != tuple(
+            map(int, stated.groups())
+        ):
+            raise ValueError(text)
         return (time if time.tzinfo else time.replace(tzinfo=ZoneInfo(zone))).timestamp()
     except (ValueError, ArithmeticError):
         raise ValueError("is not a time") from None

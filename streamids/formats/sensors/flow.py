@@ -1,17 +1,19 @@
 """The normalised flow itself: what `streamids read` prints, and what a user's columns can be mapped to."""
 
 from dataclasses import replace
+from functools import partial
 
-from streamids.formats.cells import Cells, Columns, first_known, missing
+from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.labels import by_name
 from streamids.formats.sensor import Sensor, names
 
 _COUNTS = names("src_bytes dst_bytes src_packets dst_packets")
 
 
-def _normalise(cells: Cells) -> Columns:
+def _normalise(cells: Cells, addressed: bool = True) -> Columns:
     source, destination = cells.address("src_ip"), cells.address("dst_ip")
-    cells.reject(missing(source) & missing(destination), "src_ip", "is missing")
+    if addressed:
+        cells.require({"src_ip": cells.address("src_ip", "dst_ip") if source.null_count() else source})
     time = cells.time("time")
     return {
         "sensor_id": cells.identifier("sensor_id"),
@@ -52,7 +54,13 @@ SENSOR = Sensor(
 def with_columns(columns: dict[str, str]) -> Sensor:
     """The flow read from columns of other names. `columns` maps each field to its column."""
     displaced = {name: "" for name, field in SENSOR.spellings.items() if field in columns}
-    aliases = {**SENSOR.aliases, **displaced} | {column: name for name, column in columns.items()}
+    aliases = {**SENSOR.aliases, **displaced}
+    aliases = {spelling: name for spelling, name in aliases.items() if spelling not in columns.values()}
+    aliases |= {column: name for name, column in columns.items()}
+    addresses = [columns[name] for name in ("src_ip", "dst_ip") if name in columns]
     return replace(
-        SENSOR, marks=(columns.get("src_ip", "src_ip"), columns.get("dst_ip", "dst_ip")), aliases=aliases
+        SENSOR,
+        marks=tuple(addresses or columns.values()),
+        aliases=aliases,
+        normalise=partial(_normalise, addressed=bool(addresses)),
     )
