@@ -59,13 +59,13 @@ ON_LINK = Networks(["0.0.0.0/32", "127.0.0.0/8", "169.254.0.0/16", "::/127", "fe
 
 def parse_addresses(column: pl.Series) -> Addresses:
     high, low = np.zeros((2, len(column)), np.uint64)
-    known = column.is_not_null().to_numpy()
-    dotted = column.str.contains(_IPV4).fill_null(False).to_numpy()
+    matches = column.str.contains(_IPV4).cast(pl.UInt8).to_numpy()
+    dotted, known = matches == 1, ~np.isnan(matches)
     if dotted.all():
         return Addresses(high, _parse_ipv4(column), known)
-    low[dotted] = _parse_ipv4(column.filter(dotted))
+    low[dotted] = _parse_ipv4(column[np.flatnonzero(dotted)])
     other = known & ~dotted
-    texts = column.filter(other).to_list()
+    texts = column[np.flatnonzero(other)].to_list()
     packed = {text: _pack(text) for text in set(texts)}
     halves = np.frombuffer(b"".join(map(packed.__getitem__, texts)), ">u8")
     high[other], low[other] = halves[0::2], halves[1::2]

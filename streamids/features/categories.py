@@ -16,12 +16,17 @@ class Classes:
         self.names = tuple(dict.fromkeys([missing, other, *members]))
         texts = {text: name for name, listed in members.items() for text in listed.split()}
         self._texts = pl.Enum(list(texts))
-        self._codes = np.array([self.names.index(name) for name in (*texts.values(), other)], np.uint8)
+        self._codes = np.array(
+            [self.names.index(name) for name in (*texts.values(), other, missing)], np.uint8
+        )
 
-    def codes(self, column: pl.Series) -> Codes:
-        listed = column.cast(self._texts, strict=False).to_physical().fill_null(len(self._codes) - 1)
-        codes = self._codes.take(listed.to_numpy())
-        return codes * column.is_not_null().to_numpy() if column.has_nulls() else codes
+    def places(self, column: str) -> pl.Expr:
+        """The part of the work that Polars does, so that all columns can share one query."""
+        listed = pl.col(column).cast(self._texts, strict=False).to_physical()
+        return listed.fill_null(pl.col(column).is_null().cast(pl.UInt8) + len(self._codes) - 2)
+
+    def codes(self, places: pl.Series) -> Codes:
+        return self._codes.take(places.to_numpy())
 
 
 PROTOCOLS = Classes("other", "other", {"tcp": "tcp", "udp": "udp", "icmp": "icmp icmp6 icmpv6 ipv6-icmp"})
@@ -81,7 +86,7 @@ FLAG_CLASSES = ("none", "no ACK", "no SYN", "reset", "established")
 
 def port_codes(ports: NDArray[np.int32]) -> Codes:
     """Ports run from 0 to 65535; -1 is not known."""
-    return _PORT_CODES[ports]
+    return _PORT_CODES.take(ports)
 
 
 def _flag_class(flags: int) -> str:

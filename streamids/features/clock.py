@@ -22,11 +22,13 @@ class Timing(NamedTuple):
     """Per flow. `time` and `now` are in ticks."""
 
     time: jax.Array
-    """When the flow ended, or `now` if that is not believable."""
+    """When the flow ended."""
     now: jax.Array
     """The clock. It starts at 0."""
     passed: jax.Array
     """Seconds by which this flow moved the clock on."""
+    believed: jax.Array
+    """False for a time far from the clock: it is wild, or the first after a long silence."""
 
     @property
     def stream_age(self) -> jax.Array:
@@ -67,9 +69,12 @@ def keep_time(
         move = jnp.where((most < -_LONGEST_GAP) | (late >= _LATE_IN_A_ROW), most, jnp.maximum(least, 0))
         now, sensor = now + jnp.where(move < -_LONGEST_GAP, 0, jnp.minimum(move, _LONGEST_GAP)), sensor + move
         lead = stamp - sensor
-        time = now + jnp.where((lead > _FURTHEST_AHEAD) | (lead < -_LONGEST_GAP), 0, lead)
+        # On a sparse stream the clock moves in long strides, and lags by two of them.
+        believed = (lead >= -_LONGEST_GAP) & (lead <= _FURTHEST_AHEAD + 4 * jnp.clip(move, 0, _LONGEST_GAP))
+        time = now + jnp.clip(lead, -_LONGEST_GAP, 3 * _LONGEST_GAP)
         after = jnp.where(row_at(usable, index), jnp.stack([now, sensor, stamp, last, late, 1]), before)
-        return after, with_row(timings, index, jnp.stack([time, after[0], after[0] - before[0]]))
+        return after, with_row(timings, index, jnp.stack([time, after[0], after[0] - before[0], believed]))
 
-    clock, timings = in_sequence(count, step, (clock, jnp.zeros((len(stamps), 3), jnp.int32)))
-    return clock, Timing(timings[:, 0], timings[:, 1], jnp.maximum(timings[:, 2], 0) / TICKS_PER_SECOND)
+    clock, timings = in_sequence(count, step, (clock, jnp.zeros((len(stamps), 4), jnp.int32)))
+    time, now, moved, believed = timings.T
+    return clock, Timing(time, now, jnp.maximum(moved, 0) / TICKS_PER_SECOND, believed > 0)

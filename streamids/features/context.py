@@ -21,7 +21,7 @@ _FLOWS_PER_LOAD = 100
 # A channel is a client, a server and a port.
 _CHANNELS = Table(buckets=10240, patience=15 * MINUTE)
 _PAIRS = Table(buckets=8192, patience=HOUR)
-_CLIENTS = Table(buckets=2048, patience=6 * HOUR)
+_CLIENTS = Table(buckets=4096, patience=6 * HOUR)
 _SERVERS = Table(buckets=4096, patience=6 * HOUR)
 
 

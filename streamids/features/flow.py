@@ -42,18 +42,23 @@ class FlowFeatures:
     def derive(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The features of the next flows in the stream. This advances the host context."""
         keys, sizes, codes = self._reader.read(frame)
-        numeric = np.empty((len(NUMERIC), frame.height), np.float32)
-        for start in range(0, frame.height, SPAN):
+        spans = []
+        for start in range(0, max(frame.height, 1), SPAN):
             span = slice(start, start + SPAN)
-            count = min(SPAN, frame.height - start)
+            count = np.int32(min(SPAN, frame.height - start))
             self._context, values = _derive_span(
-                self._context, _padded(keys[:, span]), _padded(sizes[:, span]), np.int32(count)
+                self._context, _padded(keys[:, span]), _padded(sizes[:, span]), count
             )
-            numeric[:, span] = np.asarray(values)[:, :count]
+            spans.append(values)
+        numeric = np.hstack(spans)[:, : frame.height]
         columns = [pl.Series(name, values) for name, values in zip(NUMERIC, numeric, strict=True)]
-        # Not features: these let a label be tied to the hosts that it was given for.
-        columns += map(pl.Series, HOSTS, Keys(*keys)[:2])
-        return pl.DataFrame(columns + [_NAMES[feature].gather(codes[feature]) for feature in CATEGORIES])
+        # Not features: labels are tied to the hosts, and alerts need to know failures and replies.
+        named = Keys(*keys)
+        columns += map(pl.Series, HOSTS, (named.client, named.server))
+        columns += [pl.Series("failed", named.failed > 0), pl.Series("reply", named.reply > 0)]
+        return pl.DataFrame(
+            columns + [_NAMES[feature][codes[feature].astype(np.uint32)] for feature in CATEGORIES]
+        )
 
     def dump(self) -> dict[str, Any]:
         return {name: np.array(array) for name, array in self._context._asdict().items()}

@@ -7,7 +7,9 @@ import jax.numpy as jnp
 
 # Flows closer together than this are one call: a page's connections, or a request and its reply.
 SAME_CALL = 2.0
-_CALLS_AVERAGED = 16
+_CALLS_AVERAGED = 24
+# Without a limit, a busy channel would add up to a beacon on the faintest evenness.
+_MOST_BEATS = 250
 
 
 class Rhythm(NamedTuple):
@@ -35,7 +37,7 @@ class Rhythm(NamedTuple):
         timed = jnp.clip(2.4 - 4 * self.pause_spread, 0, 1)
         alike = jnp.clip(1.5 - 5 * self.size_spread, 0, 1)
         evenness = 0.6 * timed * alike + 0.2 * timed + 0.2 * alike
-        return jnp.maximum(jnp.minimum(self.calls, missing) - 4, 0) * evenness
+        return jnp.clip(jnp.minimum(self.calls, missing) - 4, 0, _MOST_BEATS) * evenness
 
 
 def follow_rhythm(values: jax.Array, gap: jax.Array, inputs: jax.Array) -> jax.Array:

@@ -24,6 +24,8 @@ VALUES = 6
 # A row is a key, the time of its latest flow, and the bits of its float32 values.
 _ROW = 2 + VALUES
 _NEVER = 1e9
+_CLOCK_LAG = 60 * TICKS_PER_SECOND
+_Carry = tuple[jax.Array, jax.Array, jax.Array]
 _LOWEST = np.iinfo(np.int32).min
 
 Update = Callable[[jax.Array, jax.Array, jax.Array], jax.Array]
@@ -64,7 +66,7 @@ class Table:
     """Seconds for which an idle key is favoured, for each doubling of its first value."""
 
     def empty(self) -> NDArray[np.int32]:
-        # The last bucket takes the flows that have no time or address.
+        # The last bucket takes what is not to be kept.
         return np.zeros((self.buckets + 1, WAYS, _ROW), np.int32)
 
     def add(
@@ -92,11 +94,13 @@ class Table:
             visits.from_home, outside + lax.rem(spread, self.buckets - outside), lax.rem(spread, outside)
         )
         place = jnp.where(visits.usable, place, self.buckets)
+        # A flow whose time is in doubt reads its row, and leaves it as it was.
+        target = jnp.where(visits.timing.believed, place, self.buckets)
         # Zero marks an empty row.
         tag = lax.bitcast_convert_type(jnp.maximum(hashed, 1), jnp.int32)
         given = jnp.stack([column.astype(jnp.float32) for column in inputs], axis=1)
 
-        def step(index: jax.Array, carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        def step(index: jax.Array, carry: _Carry) -> _Carry:
             rows, bucket, results = carry
             own_tag, time, now = (
                 row_at(column, index) for column in (tag, visits.timing.time, visits.timing.now)
@@ -104,15 +108,16 @@ class Table:
             way = self._choose(bucket, own_tag, now)
             row = row_at(bucket, way)
             found = row[0] == own_tag
-            # A row's time that lies beyond the clock was wrong, or the clock has gone back.
-            elapsed = jnp.maximum(time - row[1], jnp.minimum(time - now, 0))
+            # A row's time that lies well beyond the clock was wrong, or the clock has gone back.
+            wrong = (row[1] - now > _CLOCK_LAG) & (row[1] - time > 0)
+            elapsed = jnp.where(wrong, jnp.minimum(time - now, 0), time - row[1])
             gap = jnp.where(found, elapsed / TICKS_PER_SECOND, _NEVER)
             values = jnp.where(found, lax.bitcast_convert_type(row[2:], jnp.float32), 0)
             values = update(values, gap, row_at(given, index))
             latest = time - jnp.where(found, jnp.minimum(elapsed, 0), 0)
             bits = lax.bitcast_convert_type(values, jnp.int32)
             row = jnp.concatenate([own_tag[None], latest[None], bits])
-            corner = (row_at(place, index), way, 0)
+            corner = (row_at(target, index), way, 0)
             rows = lax.dynamic_update_slice(rows, row[None, None], corner, allow_negative_indices=False)
             results = with_row(results, index, jnp.concatenate([values, gap[None]]))
             # Reading the next bucket here, after the write, spares XLA a copy of the table per flow.

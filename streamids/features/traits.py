@@ -21,6 +21,15 @@ CATEGORIES: dict[str, tuple[str | None, ...]] = {
     "tcp_flags": categories.FLAG_CLASSES,
 }
 _LARGEST = 1e15
+# A query has a fixed cost, which on a quiet network is most of a batch's.
+_PREPARED = (
+    categories.PROTOCOLS.places("protocol"),
+    categories.SERVICES.places("service"),
+    categories.STATES.places("state"),
+    pl.col("src_port", "dst_port").fill_null(-1),
+    pl.col("tcp_flags").fill_null(0),
+    pl.col("src_local", "dst_local").fill_null(False),
+)
 
 
 class Keys(NamedTuple):
@@ -71,13 +80,14 @@ class TraitReader:
         for values, name in zip(sizes, Sizes._fields, strict=True):
             np.clip(frame[name].to_numpy(), 0, _LARGEST, out=values, casting="unsafe")
         size = Sizes(*sizes)
-        protocol = categories.PROTOCOLS.codes(frame["protocol"])
-        state = categories.STATES.codes(frame["state"])
+        prepared = frame.select_seq(_PREPARED)
+        protocol = categories.PROTOCOLS.codes(prepared["protocol"])
+        state = categories.STATES.codes(prepared["state"])
         tcp = protocol == TCP
-        flags = frame["tcp_flags"].fill_null(0).to_numpy() * tcp
+        flags = prepared["tcp_flags"].to_numpy() * tcp
         has_ports = tcp | (protocol == UDP)
-        src_port, dst_port = (_ports(frame[name], has_ports) for name in ("src_port", "dst_port"))
-        identity, home, group, known = self._endpoints(frame)
+        src_port, dst_port = (_ports(prepared[name], has_ports) for name in ("src_port", "dst_port"))
+        identity, home, group, known = self._endpoints(frame, prepared)
 
         opening = (flags & (SYN | ACK)) == SYN
         one_way = np.isnan(size.dst_packets) & np.isnan(size.dst_bytes)
@@ -107,19 +117,19 @@ class TraitReader:
             direction,
             protocol,
             port_class,
-            categories.SERVICES.codes(frame["service"]),
+            categories.SERVICES.codes(prepared["service"]),
             state,
             categories.flag_codes(flags),
         )
         return Traits(np.array(keys, np.int32), sizes, dict(zip(CATEGORIES, codes, strict=True)))
 
-    def _endpoints(self, frame: pl.DataFrame) -> tuple[NDArray[Any], ...]:
+    def _endpoints(self, frame: pl.DataFrame, prepared: pl.DataFrame) -> tuple[NDArray[Any], ...]:
         """Identity and home of [source, destination]; whether the flow is to a group; has both."""
         addresses = parse_addresses(pl.concat([frame["src_ip"], frame["dst_ip"]]))
         group = GROUPS.hold(addresses)
         home = group | ON_LINK.hold(addresses) | (self._home or PRIVATE).hold(addresses)
         if not self._home:
-            home |= pl.concat([frame["src_local"], frame["dst_local"]]).fill_null(False).to_numpy()
+            home |= np.concatenate([prepared[name].to_numpy() for name in ("src_local", "dst_local")])
         # The netmask is not known, but nearly every home address that ends in 255 is a broadcast.
         group |= home & (addresses.high == 0) & (addresses.low.astype(np.uint8) == 255)
         identity = addresses.identities().view(np.int32)
@@ -129,7 +139,7 @@ class TraitReader:
 
 
 def _ports(column: pl.Series, has_ports: NDArray[np.bool_]) -> NDArray[np.int32]:
-    ports = column.fill_null(-1).to_numpy()
+    ports = column.to_numpy()
     return np.where(has_ports & (ports >= 0) & (ports < 65536), ports, np.int32(-1))
 
 

@@ -15,10 +15,10 @@ _PAYLOAD_PER_PACKET = 1400
 _FIRST_PUBLIC_OCTETS = np.array([*range(11, 100), *range(128, 169), *range(173, 192), *range(204, 224)])
 # Zeek's history for each way in which a TCP connection ends, with the flags that it implies.
 TCP_ENDINGS = {
-    "SF": ("ShADadFf", 0x1B),
-    "RSTO": ("ShADadR", 0x1E),
-    "RSTR": ("ShADadr", 0x1E),
-    "S1": ("ShADad", 0x1A),
+    "SF": ("ShADadFf", 0x13),
+    "RSTO": ("ShADadR", 0x16),
+    "RSTR": ("ShADadr", 0x16),
+    "S1": ("ShADad", 0x12),
     "S0": ("S", 0x02),
     "REJ": ("Sr", 0x06),
 }
@@ -121,10 +121,7 @@ def connections(
 
 
 def _endpoint(end: str, address: ArrayLike | str, count: int) -> tuple[pl.Expr, pl.Expr]:
-    if isinstance(address, str):
-        text = pl.lit(address)
-    else:
-        text = pl.lit(dotted(np.broadcast_to(address, count)))
+    text = pl.lit(address if isinstance(address, str) else dotted(np.broadcast_to(address, count)))
     return text.alias(f"{end}_ip"), text.str.starts_with("10.").alias(f"{end}_local")
 
 
