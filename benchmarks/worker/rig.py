@@ -118,7 +118,7 @@ class Run:
         return Sample(now, done, cpu, max(process.memory_info().rss for process in self.processes))
 
     def follow(self, count, seconds=float("inf")):
-        """A sample at every commit, until `count` records are done or `seconds` have passed since the first."""
+        """A sample at every commit, until `count` records are done or the samples span `seconds`."""
         samples = []
         while not samples or (samples[-1].done < count and samples[-1].time - samples[0].time < seconds):
             time.sleep(0.02)

@@ -86,9 +86,8 @@ class Claim:
     def save(self, outbox: Outbox, state_topic: str) -> None:
         """Take a snapshot, if there is anything new to keep."""
         if self.is_live and (self._unsaved or self._must_snapshot):
-            earlier = (
-                (self._newest.history, self._newest.bookmark.state_partition) if self._newest else ([], None)
-            )
+            newest = self._newest
+            earlier = (newest.history, newest.bookmark.state_partition) if newest else ([], None)
             self._snapshot = self._newest = write_snapshot(
                 outbox, state_topic, self._stage, self.partition, self.position, self._task.dump(), *earlier
             )

@@ -55,9 +55,11 @@ class Detect:
             self._unreported_since = time.monotonic()
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
+        is_new = not self._control
         changed = self._apply_control(self._stream, self._control, outbox)
         since = self._unreported_since
-        if changed or (since is not None and (final or time.monotonic() - since >= REPORT_SECONDS)):
+        is_due = since is not None and (final or time.monotonic() - since >= REPORT_SECONDS)
+        if is_due or (changed and not is_new):
             self._send_metrics(self._stream.report(), outbox)
             self._unreported_since = None
         return changed

@@ -35,6 +35,7 @@ class TransactionLoop:
     def __init__(self, settings: WorkerSettings, status: WorkerStatus) -> None:
         self.stages = Stages(settings, status)
         self.stopping = False
+        self.until_end = settings.until_end
         self._settings, self._status = settings, status
         self._transactional_id = settings.kafka.topic(f"worker.{uuid.uuid4().hex}")
         self._finish_line: FinishLine | None = None
@@ -87,13 +88,12 @@ class TransactionLoop:
 
     def _open(self, cleanup: ExitStack) -> Session:
         self.stages.connect(cleanup)
-        session = Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
-        if self._settings.until_end and self._finish_line is None:
-            self._finish_line = FinishLine(self._settings.kafka, session)
-        return session
+        return Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
 
     def _gather(self, session: Session) -> tuple[list[Polled], bool, bool]:
         """Wait for input or for the next tick. Return the input, and whether to tick and to finish."""
+        if self.until_end and self._finish_line is None:
+            self._finish_line = FinishLine(self._settings.kafka, session)
         while True:
             polled = session.poll()
             tick = time.monotonic() >= self._next_tick

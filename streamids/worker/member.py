@@ -82,6 +82,8 @@ class Member:
             recovery = Recovery(self._settings, self.stage, snapshots, committed, firsts, ends)
             self.claims |= {partition: recovery.claim(partition, outbox) for partition in partitions}
             self._show_claims()
+            for partition in partitions:
+                self.claims[partition].tick(outbox, final=False)
         return {partition: self.claims[partition].position for partition in partitions}
 
     def _release(self, partitions: list[Partition]) -> None:

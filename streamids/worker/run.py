@@ -1,6 +1,7 @@
 """A worker's process, from the first connection to the exit."""
 
 import asyncio
+import atexit
 import gc
 import logging
 import os
@@ -13,6 +14,7 @@ import mode
 from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import check_reachable
+from streamids.kafka.clients import log as librdkafka_log
 from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
 from streamids.worker.app import run_app
 from streamids.worker.loop import TransactionLoop
@@ -22,7 +24,7 @@ from streamids.worker.status import WorkerStatus
 
 log = logging.getLogger(__name__)
 
-STOP_SECONDS = 8.0
+STOP_SECONDS = 7.0
 
 
 def run_worker(
@@ -30,17 +32,28 @@ def run_worker(
 ) -> None:
     """Run until SIGTERM, SIGINT or `--until-end`. Call it from the main thread of a process of its own.
 
+    SIGUSR1 has the effect of `--until-end`, for the input that is present at that moment.
     `services` start and stop with the Faust app, on an event loop that is never blocked.
     """
+    transactions = TransactionLoop(settings, status)
+    signal.signal(signal.SIGUSR1, lambda *_: setattr(transactions, "until_end", True))
+    librdkafka_log.addFilter(_is_news)
     check_reachable(settings.kafka)
     rehearse(settings, _prepare_topics(settings))
-    transactions = TransactionLoop(settings, status)
     # Every message is an object that the collector would otherwise walk, again and again.
     gc.freeze()
     gc.set_threshold(200_000, 2, 2)
     asyncio.run(_serve(settings, transactions, services))
     totals = (status.counters[name] for name in ("verdicts", "rejected", "skipped"))
     log.info("Stopped after %d verdicts, %d rejects and %d skips", *totals)
+    if transactions.stopping:
+        # Taking JAX's objects apart can outlast the time allowed for stopping, and achieves nothing.
+        atexit.register(os._exit, 0)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """librdkafka reports transactions that merely need another try. The loop reports those that fail."""
+    return not record.getMessage().startswith(("TXNERR", "GETPID"))
 
 
 def _prepare_topics(settings: WorkerSettings) -> list[Partition]:

@@ -1,5 +1,6 @@
 import base64
 import math
+import signal
 
 import orjson
 from confluent_kafka import Producer
@@ -114,10 +115,14 @@ def test_a_new_group_from_latest_loses_nothing_of_a_partition_added_later(deploy
     assert not deployment.partitions("flows")
 
 
-def test_until_end_also_finishes_the_alerts(deployment):
+def test_sigusr1_finishes_the_input_and_the_alerts(deployment):
     deployment.create("flows")
     deployment.produce("flows", flows(30_000))
-    deployment.run("worker", "--until-end", "--detector", "adaptive")
+    worker = start(deployment, "--detector", "adaptive")
+    await_log(worker, "starting afresh")
+    worker.send_signal(signal.SIGUSR1)
+    assert worker.wait(300) == 0
+    assert len(deployment.messages("verdicts")) == 30_000
     latest = {message.key(): orjson.loads(message.value()) for message in deployment.messages("alerts")}
     assert latest
     assert all(key.decode() == alert["id"] and alert["status"] == "closed" for key, alert in latest.items())

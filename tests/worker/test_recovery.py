@@ -7,6 +7,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from tests.apache_kafka.deployment import wait_for
+from tests.schemas import validator
 from tests.worker.driving import FAST, await_verdicts, column, delete_records, drain, set_offset, start
 from tests.worker.traffic import flows, undisturbed_scores
 
@@ -156,6 +157,7 @@ def test_input_deleted_before_it_was_read_is_reported_once_with_its_range(traine
     assert "offsets 1050 to 1299 were deleted" in drain(trained).stderr
     drain(trained)
     (report,) = trained.read("rejects")
+    validator("rejects").validate(report)
     assert (report["offset"], report["last_offset"]) == (1050, 1299)
     assert column(trained, "offset") == [*range(1050), *range(1300, 1550)]
     assert not column(trained, "warming_up")[1050]

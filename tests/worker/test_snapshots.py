@@ -1,8 +1,5 @@
-import json
 import random
-from pathlib import Path
 
-import jsonschema
 import orjson
 from confluent_kafka import Message
 from hypothesis import given
@@ -13,10 +10,10 @@ from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshot_history import LATEST, PERIODS, worth_keeping
 from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.snapshots import Saved, write_snapshot
+from tests.schemas import validator
 from tests.worker.driving import transactional_producer
 
 SOURCE = Partition("flows", 3)
-SCHEMA = json.loads((Path(__file__).parents[2] / "schemas" / "state.v1.json").read_text())
 
 
 def snapshot_of(blob, history=(), topic="state"):
@@ -36,7 +33,7 @@ def test_a_large_snapshot_fits_default_limits_and_ignores_a_zombies_parts(deploy
         assert producer.produce_batch(topic, messages, 0) == len(messages)
         producer.flush()
         producer.commit_transaction() if commit else producer.abort_transaction()
-    jsonschema.validate(orjson.loads(head["value"]), SCHEMA)
+    validator("state").validate(orjson.loads(head["value"]))
     with SnapshotReader(deployment.settings) as reader:
         assert reader.find("detect", SOURCE, manifest.bookmark) == manifest
         assert reader.manifests() == [manifest]
@@ -50,7 +47,7 @@ def test_every_key_of_a_dropped_snapshot_gets_a_tombstone():
         history = manifest.history
         live |= {message["key"] for message in messages if "value" in message}
         live -= {message["key"] for message in messages if "value" not in message}
-        jsonschema.validate(orjson.loads(messages[0]["value"]), SCHEMA)
+        validator("state").validate(orjson.loads(messages[0]["value"]))
     assert len(history) < 7
     assert len(live) == sum(1 + kept.parts for kept in history)
 
