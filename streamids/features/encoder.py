@@ -49,7 +49,7 @@ class Encoder:
             named = (labels == ATTACK) & attack_class.is_not_null().to_numpy()
             classes[named] = self.classes.encode(attack_class.filter(named))
         hosts = np.zeros((features.height, len(HOSTS)), np.int32)
-        if self._flows and HOSTS[0] in features:
+        if self._flows:
             for place, name in enumerate(HOSTS):
                 hosts[:, place] = features[name].cast(pl.Int32, strict=False).fill_null(0).to_numpy()
         return Rows(np.ascontiguousarray(numeric.T), codes, labels, classes, hosts)

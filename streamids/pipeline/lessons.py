@@ -42,5 +42,7 @@ def example_of(record: Records, settings: FeatureSettings) -> Example:
     features = flow.stateless(record.frame, settings) if record.layout == FLOW else record.frame
     return {
         "layout": space.layout,
-        "features": features.select(*space.numeric, *space.categorical, pl.selectors.by_name(HOSTS, require_all=False)).row(0, named=True),
+        "features": features.select(
+            *space.numeric, *space.categorical, pl.selectors.by_name(HOSTS, require_all=False)
+        ).row(0, named=True),
     }

@@ -82,8 +82,8 @@ class Model:
 
     def examples(self, rows: Rows) -> list[Example]:
         return [
-            {"layout": self.layout.name, "features": self.encoder.named(numeric, codes)}
-            for numeric, codes in zip(rows.numeric.tolist(), rows.codes.tolist(), strict=True)
+            {"layout": self.layout.name, "features": self.encoder.named(*row)}
+            for row in zip(rows.numeric.tolist(), rows.codes.tolist(), rows.hosts.tolist(), strict=True)
         ]
 
     def drivers(self, rows: Rows) -> list[list[Driver]]:
