@@ -39,7 +39,7 @@ class Lane:
             "likely_class": self.model.class_names(scores.attack_class),
         }
         if self.model.layout == FLOW:
-            added["direction"] = tested.features["direction"]
+            added |= {name: tested.features[name] for name in ("direction", "failed", "reply")}
         # A user's own table may have a column called `score`; the model has already had it.
         frame = pl.DataFrame(records.to_dict() | added)
         scored = Scored(
