@@ -68,5 +68,6 @@ def print_history(overview: Overview) -> None:
             )
             for source in overview.partitions
             for each in overview.history[source]
+            if each.notes["status"]["models"]
         ],
     )

@@ -39,9 +39,7 @@ def command(
     check_reachable(settings.kafka)
     receipt = send_label(settings.kafka, message, settings.wait)
     if receipt is None:
-        note(
-            "Sent. No worker has confirmed it yet; if it cannot be used, `streamids tail rejects` will say why."
-        )
+        note("Sent. No worker has confirmed it yet. If it is of no use, `streamids tail rejects` will say.")
     elif receipt["outcome"] in ("taught", "repeated", "waiting"):
         click.echo(printable(f"{message.id} is labelled {label}: {receipt['detail']}."))
     else:

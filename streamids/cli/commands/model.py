@@ -174,8 +174,15 @@ def _choose(
         )
     chosen = {}
     for source, kept in history.items():
+        if serial is not None or at is not None:
+            # One taken before the first flow holds nothing to go back to.
+            kept = [each for each in kept if each.notes["status"]["models"]]
+            if not kept and len(history) > 1:
+                continue
         if (manifest := choose(kept, serial, at)) is None:
-            wanted = "snapshot that old" if serial is None else f"snapshot {serial}"
-            raise StreamidsError(f"{source} has no {wanted}; see `streamids model show --history`.")
+            wanted = "that old" if serial is None else f"in snapshot {serial}"
+            raise StreamidsError(f"{source} has no model {wanted}; see `streamids model show --history`.")
         chosen[source] = manifest
+    if not chosen:
+        raise StreamidsError("No snapshot holds a model yet.")
     return chosen

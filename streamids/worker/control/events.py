@@ -2,7 +2,7 @@
 
 import getpass
 from time import time as now
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -80,12 +80,34 @@ class Adopt(_Event):
     replacements: list[Replacement]
 
 
+class NamedFeatures(BaseModel):
+    layout: str
+    features: dict[str, int | float | str | None]
+
+
+class GivenVerdict(BaseModel):
+    score: float | None
+    anomaly: bool
+    warming_up: bool
+
+
+class CheckedLesson(BaseModel):
+    """A `pipeline.lessons.Lesson`. One that could not be learnt would stop every worker, again and again."""
+
+    id: str
+    label: Literal[0, 1]
+    attack_class: str | None
+    example: NamedFeatures
+    verdict: GivenVerdict | None
+    previous: Literal[-1, 0, 1]
+
+
 class Teach(_Event):
     """`time` and `by` are the label's."""
 
     kind: Literal["lesson"] = "lesson"
     serial: int
-    lesson: dict[str, Any]
+    lesson: CheckedLesson
 
     @property
     def key(self) -> str:

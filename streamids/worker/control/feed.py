@@ -22,6 +22,8 @@ class ControlFeed:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._reader = TopicReader(settings, settings.topic(CONTROL), {"fetch.wait.max.ms": 500})
+        self.end = self._remembered_from = 0
+        self._recent: deque[tuple[int, Event]] = deque()
         self._start_at_end()
 
     def poll(self) -> None:
@@ -55,7 +57,7 @@ class ControlFeed:
 
     def _start_at_end(self) -> None:
         self.end = self._remembered_from = self._reader.bounds(0)[1]
-        self._recent: deque[tuple[int, Event]] = deque()
+        self._recent.clear()
         self._reader.seek({0: self.end})
 
 

@@ -74,6 +74,9 @@ class ControlLog:
                     raise
                 except StreamidsError as refusal:
                     return str(refusal)
+                except (LookupError, TypeError, ValueError, AttributeError) as fault:
+                    # Left to rise, it would stop every worker that came to this event.
+                    return f"it is not laid out like a model ({fault!r})"
                 # Feedback outlives the model that it was given to.
                 known = saved.notes.get("control", {}).get("offset", 0)
                 _teach(stream, self._feed.between(known, offset), count=False)
@@ -103,7 +106,9 @@ def _apply_standing(stream: Stream, event: Event) -> None:
 def _teach(stream: Stream, events: Iterable[tuple[int, Event]], *, count: bool) -> None:
     """Without `count`, the lessons train and leave the metrics alone."""
     uncounted = {} if count else {"verdict": None}
-    lessons = (cast(Lesson, event.lesson | uncounted) for _, event in events if isinstance(event, Teach))
+    lessons = (
+        cast(Lesson, event.lesson.model_dump() | uncounted) for _, event in events if isinstance(event, Teach)
+    )
     while some := list(islice(lessons, _LESSONS_AT_ONCE)):
         stream.teach(some)
 

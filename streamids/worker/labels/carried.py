@@ -4,7 +4,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import orjson
 from confluent_kafka import Message
@@ -13,6 +13,7 @@ from streamids.alerts.scored import Example
 from streamids.alerts.shapes import native
 from streamids.kafka.reader import TopicReader, place_of
 from streamids.pipeline.lessons import GivenVerdict
+from streamids.worker.control import events
 
 _LOOK_BACK_SECONDS = 8 * 86_400
 _MOST_IDS = 200_000
@@ -81,13 +82,6 @@ class CarrierIndex:
 
 
 def _carried(flow: dict[str, Any]) -> Carried:
-    example: Example = {
-        "layout": str(flow["example"]["layout"]),
-        "features": dict(flow["example"]["features"]),
-    }
-    verdict: GivenVerdict = {
-        "score": float(flow["score"]),
-        "anomaly": bool(flow["anomaly"]),
-        "warming_up": bool(flow["warming_up"]),
-    }
-    return Carried(example, verdict)
+    example = events.NamedFeatures.model_validate(flow["example"]).model_dump()
+    verdict = events.GivenVerdict.model_validate(flow).model_dump()
+    return Carried(cast(Example, example), cast(GivenVerdict, verdict))

@@ -22,7 +22,7 @@ from streamids.pipeline import snapshot
 from streamids.pipeline.lessons import Lesson
 from streamids.pipeline.rejects import reject_message
 from streamids.worker.control.client import LABEL
-from streamids.worker.control.events import Teach
+from streamids.worker.control.events import CheckedLesson, Teach
 from streamids.worker.labels.ledger import Entry, Ledger
 from streamids.worker.labels.message import Label
 from streamids.worker.labels.outcomes import Outcome
@@ -172,9 +172,8 @@ class Labelling:
                     "verdict": flow.verdict,
                     "previous": before.label if before else flow.inline_label,
                 }
-                event = Teach(
-                    time=each.time, by=label.by, serial=self._counts["lessons"], lesson=dict(lesson)
-                )
+                checked = CheckedLesson.model_validate(lesson)
+                event = Teach(time=each.time, by=label.by, serial=self._counts["lessons"], lesson=checked)
                 outbox.send(self._topic(topics.CONTROL), event.model_dump(), event.key, partition=0)
                 self._counts.update(lessons=1, verdicts_not_found=int(flow.verdict is None))
                 taught += 1

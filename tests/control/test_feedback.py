@@ -1,0 +1,81 @@
+"""A known scanner raises an alert; one label, or one allow rule, ends it."""
+
+import json
+
+import pytest
+
+from streamids.synthetic import attacks
+from streamids.synthetic.scenarios import quiet
+from tests.control.site import Site
+
+TRAFFIC = quiet(4000)
+NOW = TRAFFIC["time"].max()
+SCANNER = TRAFFIC.filter("src_local")["src_ip"][0]
+
+
+def scan(hours_later):
+    return attacks.slow_scan(SCANNER, NOW + 3600 * hours_later, pause=2, seed=hours_later)
+
+
+def flagged(verdicts):
+    return sum(verdict["anomaly"] for verdict in verdicts)
+
+
+def alerted_flows(site):
+    return sum(alert["flows"] for alert in site.alerts().values())
+
+
+@pytest.fixture
+def site(deployment):
+    return Site(deployment, partitions=2)
+
+
+@pytest.mark.parametrize("shape", ["native", "ecs"])
+def test_one_label_ends_an_alert_on_every_partition_and_a_correction_brings_it_back(site, shape):
+    from streamids.alerts.shapes import native
+
+    site.start("--alert-format", shape)
+    for partition in (0, 1):
+        site.feed(TRAFFIC, partition)
+    first = flagged(site.feed(scan(1)))
+    assert first > 100
+    alerts = site.until(lambda: [each for each in map(native, site.read("alerts")) if each["flows"] > 100])
+
+    assert "learns from" in site.run("label", alerts[-1]["id"], "benign", "--by", "night shift").stdout
+    site.run("model", "unfreeze")  # confirmed only once the events before it are applied
+    assert flagged(site.feed(scan(2), 0)) <= first / 10
+    assert flagged(site.feed(scan(2), 1)) <= first / 10
+    assert flagged(site.feed(attacks.upload(SCANNER, NOW + 9000, parts=5)))
+    assert site.metrics(0)["cumulative"]["fp"] == len(site.lessons()) > 0
+    assert site.metrics(1)["cumulative"]["labels"] == 0
+
+    site.run("label", alerts[-1]["id"], "attack", "--class", "scan")
+    site.run("model", "unfreeze")
+    again = [verdict for verdict in site.feed(scan(3), 1) if verdict["anomaly"]]
+    assert len(again) > 100
+    assert again[-1]["attack_class"] == "scan"
+    assert site.metrics(0)["cumulative"]["fp"] == 0
+    assert site.read("labels")[0]["by"] == site.read("internal.control")[0]["by"] == "night shift"
+    site.assert_fits_schema("labels")
+    site.assert_fits_schema("internal.control")
+
+
+def test_one_allow_rule_ends_an_alert_until_it_is_removed(site):
+    site.start()
+    before = flagged(site.feed(TRAFFIC))
+    added = site.run("allow", "add", "--network", SCANNER, "--side", "source").stdout
+    assert "in effect on 2 partitions" in added
+
+    silenced = flagged(site.feed(scan(1)))
+    assert silenced > 100
+    (rule,) = map(json.loads, site.run("allow", "list", "--json").stdout.splitlines())
+    assert (rule["id"], rule["silenced"]) == (added.split()[0], silenced)
+
+    site.run("allow", "remove", rule["id"])
+    assert "no allow rules" in site.run("allow", "list").stderr
+    assert "No rule" in site.run("allow", "remove", rule["id"], check=False).stderr
+    after = flagged(site.feed(scan(2)))
+    assert after > 100
+    site.until(lambda: alerted_flows(site) >= before + after)
+    assert alerted_flows(site) == before + after
+    site.assert_fits_schema("internal.control")
