@@ -7,16 +7,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from streamids.detectors.adaptive.novelty import Novelty, NoveltyState
+from streamids.detectors.adaptive.novelty import History, Novelty, Watch
 from streamids.detectors.adaptive.supervised import Opinion, Supervised, SupervisedState
 from streamids.detectors.chunk_loop import JittedDetector
 from streamids.detectors.contract import Explanation, Scores
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import FeatureSpace, Rows
+from streamids.formats.records import ATTACK, UNKNOWN
 
 
 class AdaptiveState(NamedTuple):
-    novelty: NoveltyState
+    watch: Watch
+    history: History
     supervised: SupervisedState
 
 
@@ -29,25 +31,24 @@ class Adaptive(JittedDetector[AdaptiveState]):
         self._supervised = Supervised(space, settings)
 
     def init(self) -> AdaptiveState:
-        return AdaptiveState(self._novelty.init(), self._supervised.init())
+        return AdaptiveState(*self._novelty.init(), self._supervised.init())
 
     def run(self, state: AdaptiveState, rows: Rows, learn: bool = True) -> tuple[AdaptiveState, Scores]:
-        """Stops wherever a review falls due, since a review needs more than one chunk's worth of code."""
-        parts = []
-        while learn and rows.size >= (due := int(state.novelty.due)):
-            state, scores = super().run(state, rows.take(slice(due)))
-            state = state._replace(novelty=self._novelty.review(state.novelty))
-            parts.append(scores)
-            rows = rows.take(slice(due, None))
-        if rows.size or not parts:
-            state, scores = super().run(state, rows, learn)
+        """Reviews run outside the compiled loop, which therefore stops wherever one falls due."""
+        parts: list[Scores] = []
+        while rows.size or not parts:
+            due = self._novelty.rows_until_review(state.watch) if learn else rows.size + 1
+            (watch, _, supervised), scores = super().run(_for_compiled(state), rows.take(slice(due)), learn)
+            history = state.history
+            if rows.size >= due:
+                watch, history = self._novelty.review(watch, history)
+            state, rows = AdaptiveState(watch, history, supervised), rows.take(slice(due, None))
             parts.append(scores)
         return state, Scores._make(np.concatenate(column) for column in zip(*parts, strict=True))
 
     def test(self, state: AdaptiveState, chunk: Any) -> tuple[Any, Any]:
-        score, work = self._novelty.score(state.novelty, chunk)
-        opinion = Opinion(score, jnp.float32(1), ~state.novelty.ready)
-        verdict = self._supervised.judge(state.supervised, chunk, opinion)
+        score, work = self._novelty.score(state.watch, chunk)
+        verdict = self._supervised.judge(state.supervised, chunk, Opinion(score, 1.0, ~state.watch.ready))
         return verdict.scores, (verdict, work)
 
     def train(
@@ -55,27 +56,33 @@ class Adaptive(JittedDetector[AdaptiveState]):
     ) -> tuple[AdaptiveState, jax.Array]:
         verdict, seen = work
         supervised, requested, label = self._supervised.learn(state.supervised, chunk, verdict)
-        novelty = self._novelty.observe(state.novelty, chunk, seen, label, scores.anomaly | verdict.novel)
-        return AdaptiveState(novelty, supervised), requested
+        # What only labels show to be an attack must not be learnt as normal either.
+        label = jnp.where((label == UNKNOWN) & scores.anomaly & ~verdict.novel, ATTACK, label)
+        watch = self._novelty.observe(state.watch, chunk, seen, label)
+        return state._replace(watch=watch, supervised=supervised), requested
 
     def prime(self, state: AdaptiveState, baseline: Rows) -> AdaptiveState:
-        return state._replace(novelty=self._novelty.prime(state.novelty, baseline))
+        return AdaptiveState(*self._novelty.prime(baseline), state.supervised)
 
     def teach(self, state: AdaptiveState, examples: Rows, keys: Sequence[int]) -> AdaptiveState:
         """Only the supervised half learns these, since it can take a label back."""
-        novel = self.in_chunks(self._novel, state, examples)
-        return state._replace(
-            supervised=self._supervised.teach(state.supervised, examples, keys, np.asarray(novel))
-        )
+        scores = np.asarray(self.in_chunks(self._label_free_score, _for_compiled(state), examples))
+        return state._replace(supervised=self._supervised.teach(state.supervised, examples, keys, scores))
 
     def explain(self, state: AdaptiveState, rows: Rows) -> Explanation:
-        return self.in_chunks(self._explain, state, rows)
+        return self.in_chunks(self._explain, _for_compiled(state), rows)
 
     def status(self, state: AdaptiveState) -> dict[str, Any]:
-        return self._novelty.status(state.novelty) | self._supervised.status(state.supervised)
+        return self._novelty.status(state.watch, state.history) | self._supervised.status(state.supervised)
 
-    def _novel(self, state: AdaptiveState, chunk: Any) -> Any:
-        return (self._novelty.score(state.novelty, chunk)[0] >= 1) & state.novelty.ready
+    def _label_free_score(self, state: AdaptiveState, chunk: Any) -> Any:
+        return self._novelty.score(state.watch, chunk)[0] * state.watch.ready
 
     def _explain(self, state: AdaptiveState, chunk: Any) -> Explanation:
-        return self._novelty.explain(state.novelty, chunk)
+        return self._novelty.explain(state.watch, chunk)
+
+
+def _for_compiled(state: AdaptiveState) -> AdaptiveState:
+    """Compiled code has no use for the history, and would copy it on every call."""
+    nothing: Any = None
+    return state._replace(history=nothing)

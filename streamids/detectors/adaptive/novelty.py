@@ -1,4 +1,16 @@
-"""The half of `adaptive` that needs no labels."""
+"""The half of `adaptive` that needs no labels.
+
+    score = sqrt(error / limit * max(1, boost))
+    boost = (|departure|^2 + c) / (|departure - echo|^2 + c)
+
+The error is the autoencoder's. The echo is the mean departure from normal of the last few chunks,
+so the boost is large for a record that is odd in the same way as many just before it.
+
+The model stands still between reviews. At each, a sample of the records since the last one is
+judged as a whole, and the model is fitted again once enough of them have been taken as normal.
+
+Known weakness: what is there during warm-up, or arrives slowly enough, is taken as normal.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,118 +18,154 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from streamids.detectors.adaptive import denoiser
-from streamids.detectors.adaptive.sample import HORIZON, SIZE, Sample
-from streamids.detectors.adaptive.standardise import compress
-from streamids.detectors.adaptive.units import Units
-from streamids.detectors.autoencoder import Network
+from streamids.detectors.adaptive import admission
+from streamids.detectors.adaptive.normality import Normality, Trainer
+from streamids.detectors.adaptive.sample import RECENT, SIZE, Recent, Sample
+from streamids.detectors.adaptive.units import column_owners, to_logs
 from streamids.detectors.contract import CHUNK, Explanation
-from streamids.detectors.noise import next_key, seed_key, uniform
+from streamids.detectors.noise import next_key, seed_key
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import FeatureSpace, Rows
-from streamids.formats.records import ATTACK, BENIGN
+from streamids.formats.records import BENIGN
+
+WARM_UP = 1000
+# A shorter baseline only counts towards the warm-up.
+SHORTEST_BASELINE = 200
+# After a cold start, much that is ordinary has yet to be seen: until this age the limits are wider.
+YOUTH, YOUTH_MARGIN = 10_000, 1.4
+ECHO_RATE, ECHO_DAMPING = 0.3, 0.15
+# Chunks between reviews: a quarter of the model's age, within these bounds.
+SHORTEST_PERIOD, LONGEST_PERIOD = 4, 32
+# A fit costs as much as scoring thousands of records, so it waits until the sample has changed this
+# much, or the mean error has risen this far.
+STALE, LAGGING = 0.2, 1.15
+DRIFT_SHARE = 0.1
 
 
-class NoveltyState(NamedTuple):
-    units: Units
-    reference: Network
-    follower: Network
-    sample: Sample
-    limit: Any
-    typical: Any
-    echo: Any
-    seen: Any
-    due: Any
+class Watch(NamedTuple):
+    """What the compiled loop reads and writes."""
+
+    model: Normality
     ready: Any
+    echo: Any
+    recent: Recent
+    period: Any
+    elapsed: Any
     key: Any
+
+
+class History(NamedTuple):
+    """What only reviews use."""
+
+    sample: Sample
+    primed: Any
+    staleness: Any
+    accepted_level: Any
+    level: Any
+    unusual_share: Any
+    held: Any
 
 
 class Novelty:
     def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
-        self.space, self.settings = space, settings
-        self._fit = jax.jit(self._fitted)
-        self._sample_errors = jax.jit(lambda s: self._errors(s, s.sample.values, s.sample.codes)[0])
+        self._space, self._seed = space, settings.seed
+        self._trainer = Trainer(space, settings.adaptive.false_alarm_rate)
 
-    def init(self) -> NoveltyState:
-        network = denoiser.untrained(self.space.width, self.settings.seed)
-        return NoveltyState(
-            Units.blank(self.space.width), network, jax.tree.map(np.copy, network), Sample.empty(self.space),
-            np.float32(1e4), np.float32(1), np.zeros(self.space.width, np.float32), np.int32(0), np.int32(CHUNK),
-            np.False_, seed_key(self.settings.seed),
-        )  # fmt: skip
+    def init(self) -> tuple[Watch, History]:
+        model, echo = Normality.untrained(self._space, self._seed), np.zeros(self._space.width, np.float32)
+        watch = Watch(
+            model, np.False_, echo, Recent.empty(self._space), *np.int32([2, 0]), seed_key(self._seed)
+        )
+        return watch, History(Sample.empty(self._space), np.False_, *np.float32([0, 1, 1, 0]), np.False_)
 
-    def score(self, state: NoveltyState, chunk: Any) -> tuple[jax.Array, Any]:
-        values = compress(chunk.numeric)
-        error, residual = self._errors(state, values, chunk.codes)
-        apart = jnp.sum((residual - state.echo) ** 2, axis=1)
-        boost = (jnp.sum(residual**2, axis=1) + state.typical) / (apart + state.typical)
-        return jnp.sqrt(error / state.limit * jnp.maximum(boost, 1)), (values, residual)
+    def score(self, watch: Watch, chunk: Any) -> tuple[jax.Array, Any]:
+        """Return scores whose threshold is 1, and the work that `observe` needs."""
+        logs = to_logs(self._space, chunk.numeric)
+        errors, departure = watch.model.compare(self._space, logs, chunk.codes)
+        error, damping = errors.sum(axis=1), ECHO_DAMPING * watch.model.usual_departure
+        alone, together = (jnp.sum(part**2, axis=1) + damping for part in (departure, departure - watch.echo))
+        boosted = error * jnp.maximum(alone / together, 1)
+        return jnp.sqrt(boosted / watch.model.alarm_limit), (logs, error, boosted, departure)
 
-    def observe(self, state: NoveltyState, chunk: Any, work: Any, label: Any, anomaly: Any) -> NoveltyState:
-        values, residual = work
-        normal = (label == BENIGN) | ((label != ATTACK) & ~anomaly)
-        return state._replace(
-            sample=state.sample.offer(values, chunk.codes, normal, state.key),
-            echo=state.echo + 0.3 * (residual.mean(axis=0) - state.echo),
-            seen=jnp.minimum(state.seen + CHUNK, 2**30),
-            due=state.due - CHUNK,
-            key=next_key(state.key),
+    def observe(self, watch: Watch, chunk: Any, work: Any, label: jax.Array) -> Watch:
+        logs, error, boosted, departure = work
+        surprise = jnp.sqrt(boosted / watch.model.learning_limit) * watch.ready
+        seen = Recent(logs, chunk.codes, error, surprise, chunk.hosts[:, 0], label)
+        mean = (label != BENIGN).astype(jnp.float32) @ departure / CHUNK
+        echo = watch.echo + ECHO_RATE * (mean - watch.echo)
+        return watch._replace(
+            recent=watch.recent.write(
+                seen, watch.elapsed * jnp.minimum(RECENT // watch.period, CHUNK), watch.key
+            ),
+            echo=echo * watch.ready,
+            elapsed=watch.elapsed + 1,
+            key=next_key(watch.key),
         )
 
-    def prime(self, state: NoveltyState, baseline: Rows) -> NoveltyState:
-        rows = baseline.take(np.random.default_rng(self.settings.seed).permutation(baseline.size)[:SIZE])
-        sample = Sample.empty(self.space)
-        sample.values[: rows.size], sample.codes[: rows.size] = (
-            compress(jnp.asarray(rows.numeric)),
-            rows.codes,
+    def rows_until_review(self, watch: Watch) -> int:
+        return (int(watch.period) - int(watch.elapsed)) * CHUNK
+
+    def review(self, watch: Watch, history: History) -> tuple[Watch, History]:
+        period = int(watch.period)
+        kept = period * min(RECENT // period, CHUNK)
+        recent = Recent._make(np.asarray(column)[:kept] for column in watch.recent)
+        usual, accepted = float(watch.model.usual_error), float(history.accepted_level)
+        ruling = admission.rule(recent, usual, accepted, period * CHUNK, young=_is_young(history))
+        random, weight = np.random.default_rng(int(watch.key)), period * CHUNK / kept
+        sample = history.sample.add(
+            recent.logs[ruling.admitted], recent.codes[ruling.admitted], weight, random
         )
-        sample = sample._replace(offered=np.int32(min(baseline.size, HORIZON)))
-        state = self.review(state._replace(sample=sample, ready=np.False_, seen=np.int32(baseline.size)))
-        return state._replace(ready=np.True_)
-
-    def review(self, state: NoveltyState) -> NoveltyState:
-        size = state.sample.size
-        state = state._replace(due=np.int32(np.clip(int(state.seen) // 8 // CHUNK, 1, 32) * CHUNK))
-        if not size:
-            return state
-        if state.ready:
-            return state._replace(follower=self._fit(state, state.follower, np.int32(24), np.float32(0.005)))
-        values, codes = (np.asarray(column)[:size] for column in state.sample[:2])
-        state = state._replace(units=Units.measure(values, codes, self.space.slots))
-        network = self._fit(state, state.reference, np.int32(300), np.float32(0.01))
-        state = state._replace(reference=network, follower=jax.tree.map(np.array, network))
-        errors = np.asarray(self._sample_errors(state))[:size]
-        return state._replace(
-            limit=np.float32(1.5 * np.quantile(errors, 1 - self.settings.adaptive.false_alarm_rate) + 0.1),
-            typical=np.float32(errors.mean() + 0.05),
-            echo=np.zeros(self.space.width, np.float32),
-            ready=np.bool_(size >= 1000),
+        history = history._replace(
+            sample=sample,
+            staleness=np.float32(history.staleness + sample.share_replaced(weight * ruling.admitted.sum())),
+            accepted_level=np.float32(ruling.accepted_level),
+            level=np.float32(ruling.level if watch.ready else 1),
+            unusual_share=np.float32(np.mean(recent.surprise >= 1)),
+            held=np.bool_(ruling.held),
         )
+        lagging = ruling.level >= LAGGING and not ruling.held
+        if ruling.admitted.any() and (history.staleness >= STALE or lagging or not watch.ready):
+            return self._refit(watch, history)
+        return _next_period(watch, history), history
 
-    def explain(self, state: NoveltyState, chunk: Any) -> Explanation:
-        inputs, known = state.units.encode(compress(chunk.numeric), chunk.codes, self.space.slots)
-        restored = denoiser.restore(state.reference, inputs)
-        edges = np.cumsum((len(self.space.numeric), *self.space.slots))[:-1]
-        own, *categories = jnp.split(((inputs - restored) * known) ** 2, edges, axis=1)
-        values, *chances = jnp.split(state.units.decode(restored, len(self.space.numeric)), edges, axis=1)
-        share: Any = jnp.column_stack([own, *(errors.sum(axis=1) for errors in categories)])
-        numbers = jnp.sign(values) * jnp.expm1(jnp.minimum(jnp.abs(values), 35))
-        expected: Any = jnp.column_stack([numbers, *(chance.argmax(axis=1) for chance in chances)])
-        return Explanation(share, expected)
+    def prime(self, baseline: Rows) -> tuple[Watch, History]:
+        watch, history = self.init()
+        random = np.random.default_rng(self._seed)
+        rows = baseline.take(random.permutation(baseline.size)[:SIZE])
+        logs = np.asarray(to_logs(self._space, jnp.asarray(rows.numeric)))
+        sample = history.sample.add(logs, rows.codes, baseline.size / max(rows.size, 1), random)
+        history = history._replace(sample=sample, primed=np.bool_(baseline.size >= SHORTEST_BASELINE))
+        return self._refit(watch, history) if rows.size else (watch, history)
 
-    def status(self, state: NoveltyState) -> dict[str, Any]:
-        return {"warm_up": 1.0 if state.ready else min(state.sample.size / 1000, 0.99), "drift": False}
+    def explain(self, watch: Watch, chunk: Any) -> Explanation:
+        return watch.model.explain(self._space, to_logs(self._space, chunk.numeric), chunk.codes)
 
-    def _errors(self, state: NoveltyState, values: Any, codes: Any) -> tuple[jax.Array, jax.Array]:
-        inputs, known = state.units.encode(values, codes, self.space.slots)
-        slow, fast = (
-            (inputs - denoiser.restore(net, inputs)) * known for net in (state.reference, state.follower)
+    def status(self, watch: Watch, history: History) -> dict[str, Any]:
+        progress = (int(history.sample.size) + int(watch.elapsed) * CHUNK) / WARM_UP
+        drift = bool(history.level >= admission.ABRUPT or history.unusual_share >= DRIFT_SHARE)
+        names = self._space.numeric + self._space.categorical
+        shifts = np.bincount(column_owners(self._space), np.asarray(watch.echo) ** 2)
+        return {
+            "warm_up": 1.0 if watch.ready else min(progress, 0.99),
+            "drift": drift,
+            "drift_level": round(float(history.level), 2),
+            "drift_features": [names[place] for place in np.argsort(-shifts)[:3]] if drift else [],
+            "learning_held": bool(history.held),
+        }
+
+    def _refit(self, watch: Watch, history: History) -> tuple[Watch, History]:
+        margin = YOUTH_MARGIN if _is_young(history) else 1
+        model = self._trainer.fit(
+            watch.model, history.sample, watch.key, afresh=not watch.ready, margin=margin
         )
-        return jnp.sum(0.5 * (slow**2 + fast**2) + 0.05 * inputs**2, axis=1), slow
+        watch = watch._replace(model=model, ready=np.bool_(history.primed or history.sample.size >= WARM_UP))
+        return _next_period(watch, history), history._replace(staleness=np.float32(0))
 
-    def _fitted(self, state: NoveltyState, network: Network, steps: Any, rate: Any) -> Network:
-        def draw(key: jax.Array) -> tuple[jax.Array, jax.Array]:
-            rows = (uniform(key, (64,)) * jnp.minimum(state.sample.offered, SIZE)).astype(jnp.int32)
-            return state.units.encode(state.sample.values[rows], state.sample.codes[rows], self.space.slots)
 
-        return denoiser.fit(network, draw, steps, rate, state.key)
+def _is_young(history: History) -> bool:
+    return not history.primed and history.sample.stands_for < YOUTH
+
+
+def _next_period(watch: Watch, history: History) -> Watch:
+    period = np.clip(history.sample.stands_for // (4 * CHUNK), SHORTEST_PERIOD, LONGEST_PERIOD)
+    return watch._replace(period=np.int32(period), elapsed=np.int32(0))

@@ -1,45 +1,77 @@
-"""A fixed-size random sample of the traffic that was taken as normal."""
+"""Fixed-size random samples: of what was taken as normal, and of what has come since the last review."""
 
 from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
+from numpy.typing import NDArray
 
+from streamids.detectors.contract import CHUNK
 from streamids.detectors.noise import uniform
 from streamids.features.space import FeatureSpace
 
 SIZE = 2048
-# Up to this many records the sample is even. After that a record stays for about as many.
-HORIZON = 20_000
+# Half of the sample follows change. The other half remembers the night when it is day.
+HORIZONS = np.resize([20_000, 1_000_000], SIZE)
+RECENT = 512
 
 
 class Sample(NamedTuple):
-    values: Any
+    logs: Any
     codes: Any
-    offered: Any
+    size: Any
+    stands_for: Any
+    """How many records it is a sample of."""
 
     @classmethod
     def empty(cls, space: FeatureSpace) -> Self:
+        logs = np.zeros((SIZE, len(space.numeric)), np.float32)
+        return cls(logs, np.zeros((SIZE, len(space.categorical)), np.int32), np.int32(0), np.float32(0))
+
+    def add(
+        self, logs: NDArray[Any], codes: NDArray[Any], weight: float, random: np.random.Generator
+    ) -> Self:
+        """Take in rows that each stand for `weight` records."""
+        size, stands_for = int(self.size), self.stands_for + weight * len(logs)
+        free = np.arange(size, min(size + len(logs), SIZE))
+        chance = weight * (len(logs) - len(free)) / np.clip(stands_for, 1, HORIZONS)
+        replaced = random.permutation(np.flatnonzero(random.random(SIZE) < chance))
+        slots = np.concatenate([free, replaced])[: len(logs)]
+        rows = random.permutation(len(logs))[: len(slots)]
+        new_logs, new_codes = np.array(self.logs), np.array(self.codes)
+        new_logs[slots], new_codes[slots] = logs[rows], codes[rows]
+        return self._make((new_logs, new_codes, np.int32(size + len(free)), np.float32(stands_for)))
+
+    def share_replaced(self, records: float) -> float:
+        """How much of the sample that many records have just changed."""
+        return float(np.mean(records / np.clip(self.stands_for, 1, HORIZONS[:2])))
+
+
+class Recent(NamedTuple):
+    """The same number of rows from each chunk, with what was made of them."""
+
+    logs: Any
+    codes: Any
+    error: Any
+    surprise: Any
+    client: Any
+    label: Any
+
+    @classmethod
+    def empty(cls, space: FeatureSpace) -> Self:
+        # A whole chunk is written each time, and the next one overwrites all but its first rows.
+        size = RECENT + CHUNK
         return cls(
-            np.zeros((SIZE, len(space.numeric)), np.float32),
-            np.zeros((SIZE, len(space.categorical)), np.int32),
-            np.int32(0),
+            np.zeros((size, len(space.numeric)), np.float32),
+            np.zeros((size, len(space.categorical)), np.int32),
+            *(np.zeros(size, kind) for kind in (np.float32, np.float32, np.int32, np.int8)),
         )
 
-    @property
-    def size(self) -> int:
-        return min(int(self.offered), SIZE)
-
-    def offer(self, values: jax.Array, codes: jax.Array, chosen: jax.Array, key: jax.Array) -> Self:
-        """Reservoir sampling."""
-        turn = jnp.minimum(self.offered + jnp.cumsum(chosen), HORIZON)
-        slot = jnp.where(turn <= SIZE, turn - 1, (uniform(key, turn.shape) * turn).astype(jnp.int32))
-        slot = jnp.where(chosen, slot, SIZE)
+    def write(self, chunk: Self, start: jax.Array, key: jax.Array) -> Self:
+        order = (jnp.arange(CHUNK) * 37 + (uniform(key, ()) * CHUNK).astype(jnp.int32)) % CHUNK
         return self._make(
-            (
-                self.values.at[slot].set(values, mode="drop"),
-                self.codes.at[slot].set(codes, mode="drop"),
-                turn[-1],
-            )
+            lax.dynamic_update_slice_in_dim(kept, new[order].astype(kept.dtype), start, axis=0)
+            for kept, new in zip(self, chunk, strict=True)
         )

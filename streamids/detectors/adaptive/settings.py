@@ -7,5 +7,5 @@ from streamids.settings import Settings
 
 class AdaptiveSettings(Settings):
     false_alarm_rate: float = Field(
-        0.005, gt=0, lt=0.5, description="Share of benign flows that may be flagged."
+        0.001, gt=0, lt=0.5, description="adaptive: share of ordinary flows that may be flagged."
     )

@@ -1,0 +1,111 @@
+"""A model of normal traffic: the autoencoder, its units, and how large its errors usually are."""
+
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from streamids.detectors.adaptive import denoiser
+from streamids.detectors.adaptive.sample import Sample
+from streamids.detectors.adaptive.units import Units, column_owners
+from streamids.detectors.autoencoder import Network
+from streamids.detectors.contract import Explanation
+from streamids.detectors.noise import uniform
+from streamids.features.space import FeatureSpace
+
+# What is learnt is decided at this false-alarm rate, whichever one the user sets for the verdicts.
+RATE_FOR_LEARNING = 0.001
+# Plain distance from the centre counts a little, so that an attack in the baseline still stands out.
+DISTANCE_WEIGHT = 0.05
+# A fourth power lets one feature that is far out outweigh many that are a little off.
+PEAK_WEIGHT = 0.3
+# How much of a record's departure is its distance from the centre, and not its residual.
+DEPARTURE_FROM_CENTRE = 0.4
+# Traffic comes in bursts, so its tail is heavier than that of any one sample.
+TAIL_STRETCH = 1.45
+LEAST_LIMIT = 0.05
+BATCH = 64
+FIRST_STEPS, LATER_STEPS = 300, 24
+
+
+class Fit(NamedTuple):
+    """How well records fit the model, per input column."""
+
+    errors: jax.Array
+    departure: jax.Array
+
+
+class Normality(NamedTuple):
+    units: Units
+    network: Network
+    usual_error: Any
+    usual_departure: Any
+    learning_limit: Any
+    alarm_limit: Any
+
+    @classmethod
+    def untrained(cls, space: FeatureSpace, seed: int) -> Self:
+        limits = np.float32([1, 1, 100 * space.width, 100 * space.width])
+        return cls(Units.blank(space), denoiser.untrained(space.width, seed), *limits)
+
+    def compare(self, space: FeatureSpace, logs: jax.Array, codes: jax.Array) -> Fit:
+        inputs, known = self.units.encode(space, logs, codes)
+        residual = (inputs - denoiser.restore(self.network, inputs)) * known
+        errors = _penalty(residual) + DISTANCE_WEIGHT * _penalty(inputs)
+        return Fit(errors, residual + DEPARTURE_FROM_CENTRE * (inputs - residual))
+
+    def explain(self, space: FeatureSpace, logs: jax.Array, codes: jax.Array) -> Explanation:
+        owners = column_owners(space)
+        share: Any = self.compare(space, logs, codes).errors @ np.eye(owners[-1] + 1, dtype="f4")[owners]
+        # What is expected of the odd features is what the others imply, so the odd ones are hidden.
+        ordinary = share < 0.2 * share.max(axis=1, keepdims=True)
+        shown = self.units.encode(space, logs, codes)[0] * ordinary[:, owners]
+        expected: Any = self.units.decode(space, denoiser.restore(self.network, shown))
+        return Explanation(share, expected)
+
+
+def _penalty(difference: jax.Array) -> jax.Array:
+    return difference**2 * (1 + PEAK_WEIGHT * difference**2)
+
+
+def error_limit(ordered: NDArray[np.float32], rate: float) -> float:
+    """The error that a share `rate` of normal records exceeds, from a sorted sample of errors.
+
+    Beyond 2% a sample says little, so the tail is taken as exponential from there.
+    """
+    high, higher, direct = (float(ordered[int((1 - share) * len(ordered))]) for share in (0.1, 0.02, rate))
+    beyond = higher + TAIL_STRETCH * (higher - high) * np.log(0.02 / rate) / np.log(0.1 / 0.02)
+    return max(direct if rate >= 0.02 else float(beyond), LEAST_LIMIT)
+
+
+class Trainer:
+    def __init__(self, space: FeatureSpace, false_alarm_rate: float) -> None:
+        self._space, self._false_alarm_rate = space, false_alarm_rate
+        self._train = jax.jit(self._trained)
+
+    def fit(self, model: Normality, sample: Sample, key: Any, *, afresh: bool, margin: float) -> Normality:
+        """Units, network and limits all come from the one sample, so they always agree."""
+        size = int(sample.size)
+        units = Units.measure(self._space, np.asarray(sample.logs)[:size], np.asarray(sample.codes)[:size])
+        has_new_feature = np.any((units.gain > 0) & (np.asarray(model.units.gain) == 0))
+        steps, rate = (FIRST_STEPS, 0.01) if afresh or has_new_feature else (LATER_STEPS, 0.005)
+        network, *sizes = self._train(
+            model._replace(units=units), sample, np.int32(steps), np.float32(rate), key
+        )
+        errors, departures = (np.sort(np.asarray(column)[:size]) for column in sizes)
+        limits = [margin * error_limit(errors, rate) for rate in (RATE_FOR_LEARNING, self._false_alarm_rate)]
+        usual = [np.minimum(column, limits[0]).mean() + 0.01 for column in (errors, departures)]
+        return Normality(units, network, *np.float32([*usual, *limits]))
+
+    def _trained(self, model: Normality, sample: Sample, steps: Any, rate: Any, key: Any) -> tuple[Any, ...]:
+        inputs, known = model.units.encode(self._space, sample.logs, sample.codes)
+
+        def draw(key: jax.Array) -> tuple[jax.Array, jax.Array]:
+            rows = (uniform(key, (BATCH,)) * sample.size).astype(jnp.int32)
+            return inputs[rows], known[rows]
+
+        network = denoiser.fit(model.network, draw, steps, rate, key)
+        fit = model._replace(network=network).compare(self._space, sample.logs, sample.codes)
+        return network, fit.errors.sum(axis=1), jnp.sum(fit.departure**2, axis=1)
