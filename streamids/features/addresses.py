@@ -4,6 +4,7 @@ import hashlib
 import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -65,9 +66,7 @@ def parse_addresses(column: pl.Series) -> Addresses:
         return Addresses(high, _parse_ipv4(column), known)
     low[dotted] = _parse_ipv4(column[np.flatnonzero(dotted)])
     other = known & ~dotted
-    texts = column[np.flatnonzero(other)].to_list()
-    packed = {text: _pack(text) for text in set(texts)}
-    halves = np.frombuffer(b"".join(map(packed.__getitem__, texts)), ">u8")
+    halves = np.frombuffer(_pack_all(column[np.flatnonzero(other)].to_list()), ">u8")
     high[other], low[other] = halves[0::2], halves[1::2]
     return Addresses(high, low, known)
 
@@ -82,6 +81,13 @@ def _parse_ipv4(column: pl.Series) -> NDArray[np.uint64]:
     ending_here = digit[2:-1] + 10 * digit[1:-2] + 100 * digit[:-3] * is_digit[1:-2]
     octets = ending_here.take(np.flatnonzero(~is_digit[3:]))
     return octets.view(">u4").astype(np.uint64) | np.uint64(_MAPPED)
+
+
+def _pack_all(texts: list[str]) -> bytes:
+    try:
+        return b"".join(map(socket.inet_pton, repeat(int(socket.AF_INET6)), texts))
+    except (OSError, ValueError):
+        return b"".join(map({text: _pack(text) for text in set(texts)}.__getitem__, texts))
 
 
 def _pack(text: str) -> bytes:

@@ -90,7 +90,7 @@ def advance(
 
     # A busy server follows the whole network's day, and a partition's share of it. Dividing by
     # the load takes both out. No one server adds much to the load, so a flood cannot hide in it.
-    weight = usable * jnp.minimum(1, _FULL_WEIGHT_BURST / server["burst"].clip(1))
+    weight = (usable & timing.believed) * jnp.minimum(1, _FULL_WEIGHT_BURST / server["burst"].clip(1))
     activity, recent = _running_sum(context.activity, weight, jnp.exp2(-timing.passed / RECENT), count)
     load = 1 + recent / _FLOWS_PER_LOAD
 

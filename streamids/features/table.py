@@ -45,8 +45,8 @@ class Visits(NamedTuple):
 
 
 class Seen(NamedTuple):
-    values: jax.Array
-    """[VALUES, flows], with each flow counted in."""
+    values: list[jax.Array]
+    """With each flow counted in."""
     gap: jax.Array
     """Seconds since the key's latest flow: negative for a late flow, and huge for a new key."""
 
@@ -62,6 +62,7 @@ class Seen(NamedTuple):
 @dataclass(frozen=True)
 class Table:
     buckets: int
+    """At most 16,384."""
     patience: float
     """Seconds for which an idle key is favoured, for each doubling of its first value."""
 
@@ -88,12 +89,7 @@ class Table:
         inputs: Sequence[jax.Array],
     ) -> tuple[jax.Array, Seen]:
         hashed = _hash(key)
-        outside = self.buckets // 4
-        spread = (hashed >> 1).astype(jnp.int32)
-        place = jnp.where(
-            visits.from_home, outside + lax.rem(spread, self.buckets - outside), lax.rem(spread, outside)
-        )
-        place = jnp.where(visits.usable, place, self.buckets)
+        place = self._bucket_of(hashed, visits)
         # A flow whose time is in doubt reads its row, and leaves it as it was.
         target = jnp.where(visits.timing.believed, place, self.buckets)
         # Zero marks an empty row.
@@ -123,9 +119,21 @@ class Table:
             # Reading the next bucket here, after the write, spares XLA a copy of the table per flow.
             return rows, row_at(rows, row_at(place, index + 1)), results
 
-        start = rows, row_at(rows, place[0]), jnp.zeros((len(tag), VALUES + 1), jnp.float32)
+        # The results start as a word from each of a bucket's two cache lines. The values are of no
+        # use, but reading them fetches the buckets side by side, where the loop would wait for each.
+        fetched = rows.at[place, 0, 0].get(mode="clip") ^ rows.at[place, WAYS // 2, 0].get(mode="clip")
+        results = jnp.broadcast_to(fetched.astype(jnp.float32)[:, None], (len(tag), VALUES + 1))
+        start = rows, row_at(rows, place[0]), results
         rows, _, results = in_sequence(visits.size, step, start)
-        return rows, Seen(results[:, :VALUES].T, results[:, VALUES])
+        *values, gap = (results[:, column] for column in range(VALUES + 1))
+        return rows, Seen(values, gap)
+
+    def _bucket_of(self, hashed: jax.Array, visits: Visits) -> jax.Array:
+        outside = self.buckets // 4
+        first = jnp.where(visits.from_home, outside, 0)
+        count = jnp.where(visits.from_home, self.buckets - outside, outside)
+        fraction = (hashed >> 15).astype(jnp.int32)
+        return jnp.where(visits.usable, first + (fraction * count >> 17), self.buckets)
 
     def _choose(self, bucket: jax.Array, tag: jax.Array, now: jax.Array) -> jax.Array:
         """The row that holds the key, or else the one to give up."""
