@@ -5,13 +5,16 @@ from typing import Any
 
 import click
 import orjson
-from rich.table import Table
+from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
-from streamids.cli.tables import cell, moment, print_table
+from streamids.cli.tables import moment, print_table
 from streamids.cli.terminal import note, printable, stdout
 
 SEVERITY_STYLES = {"critical": "bold white on red", "high": "bold red", "medium": "yellow", "low": "dim"}
+
+_INDENT = 10
 
 _QUALITY = {
     "accuracy": "accuracy",
@@ -54,21 +57,23 @@ def note_unfinished_warm_up(summary: dict[str, Any]) -> None:
             )
 
 
-def alerts_table(alerts: Iterable[dict[str, Any]], most: int) -> Table:
+def alert_list(alerts: Iterable[dict[str, Any]], most: int, explained: bool = False) -> Group:
     """The most severe first."""
     ordered = sorted(alerts, key=lambda alert: (-alert["risk"], alert["first_time"] or 0))
-    table = Table(box=None, pad_edge=False)
-    for heading in ("severity", "first seen (UTC)"):
-        table.add_column(heading, no_wrap=True)
-    table.add_column("flows", justify="right", no_wrap=True)
-    table.add_column("alert", overflow="fold")
+    lines: list[RenderableType] = []
     for alert in ordered[:most]:
-        table.add_row(
-            Text(printable(alert["severity"]), SEVERITY_STYLES.get(alert["severity"], "")),
-            cell(moment(alert["first_time"])),
-            cell(alert["flows"]),
-            Text(printable(alert["summary"])),
+        severity, since = alert["severity"], moment(alert["first_time"])
+        lines.append(
+            Text.assemble(
+                (severity, SEVERITY_STYLES[severity]),
+                " " * (_INDENT - len(severity)),
+                (printable(alert["title"]), "bold" if explained else ""),
+                (f"  {alert['flows']:,} flow{'s' * (alert['flows'] > 1)}", "dim"),
+                (f" from {since} UTC" if since and explained else "", "dim"),
+            )
         )
+        if explained:
+            lines.append(Padding(Text(printable(alert["summary"])), (0, 0, 0, _INDENT), expand=False))
     if len(ordered) > most:
-        table.add_row("", "", "", Text(f"and {len(ordered) - most:,} more", "dim"))
-    return table
+        lines.append(Text(f"{'':{_INDENT}}and {len(ordered) - most:,} more", "dim"))
+    return Group(*lines)

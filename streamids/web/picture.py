@@ -4,6 +4,7 @@ Messages may be added in any order and more than once: the newest form of each t
 """
 
 import heapq
+import math
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -28,6 +29,8 @@ _BRIEF = ("id", "severity", "risk", "status", "title", "flows", "last_time", "up
 class _Alert(NamedTuple):
     brief: Message
     revision: int
+    severities: dict[str, float]
+    """When it first had each severity."""
     words: str
     whole: bytes
     """As JSON: a tenth of the memory that its objects take."""
@@ -47,10 +50,14 @@ class Picture:
     def add_alert(self, message: Message, written: float) -> None:
         alert = native(message)
         held = self._alerts.get(alert["id"])
+        severities = held.severities if held else {}
+        severities[alert["severity"]] = min(severities.get(alert["severity"], math.inf), alert["updated"])
         if held and (held.brief["updated"], held.revision) >= (alert["updated"], alert["revision"]):
             return
         brief = {name: alert[name] for name in _BRIEF}
-        self._alerts[alert["id"]] = _Alert(brief, alert["revision"], _words(alert), orjson.dumps(alert))
+        self._alerts[alert["id"]] = _Alert(
+            brief, alert["revision"], severities, _words(alert), orjson.dumps(alert)
+        )
         _trim(
             self._alerts, MOST_ALERTS, lambda each: (each.brief["severity"] != "low", each.brief["updated"])
         )
@@ -80,14 +87,16 @@ class Picture:
         terms = search.casefold().split()
         found = [held.brief for held in self._alerts.values() if all(term in held.words for term in terms)]
         chosen = [brief for brief in found if severity in ("", brief["severity"])]
-        # What has been judged benign goes to the bottom of the queue.
         top = heapq.nlargest(
-            LISTED, chosen, lambda brief: (not self._is_benign(brief["id"]), brief["risk"], brief["updated"])
+            LISTED, chosen, lambda brief: (not self._is_dismissed(brief), brief["risk"], brief["updated"])
         )
         return {
             "counts": Counter(brief["severity"] for brief in found),
             "total": len(chosen),
-            "alerts": [brief | {"label": self._labels.get(brief["id"])} for brief in top],
+            "alerts": [
+                brief | {"label": self._labels.get(brief["id"]), "dismissed": self._is_dismissed(brief)}
+                for brief in top
+            ],
         }
 
     def alert(self, alert_id: str) -> Message | None:
@@ -116,7 +125,10 @@ class Picture:
             name: sum(m.get(name) or 0 for m in newest) for name in ("verdicts", "rejected", "skipped", "lag")
         }
         return totals | {
-            "open_alerts": sum(held.brief["status"] == "open" for held in self._alerts.values()),
+            "to_triage": sum(
+                held.brief["severity"] != "low" and key not in self._labels
+                for key, held in self._alerts.items()
+            ),
             "requests": len(self.requests()),
             "problem": min(self.problems.copy().values(), default=None),
         }
@@ -124,8 +136,12 @@ class Picture:
     def charts(self, seconds: float, now: float) -> Message:
         return chart_series(list(self._traces.values()), seconds, now)
 
-    def _is_benign(self, alert_id: str) -> bool:
-        return self._labels.get(alert_id, {}).get("label") == "benign"
+    def _is_dismissed(self, brief: Message) -> bool:
+        """Marked benign, and not become more severe since. Such an alert goes to the bottom of the queue."""
+        label = self._labels.get(brief["id"])
+        if not label or label["label"] != "benign":
+            return False
+        return self._alerts[brief["id"]].severities[brief["severity"]] <= label["time"]
 
 
 def _progress(metrics: Message) -> tuple[float, int]:

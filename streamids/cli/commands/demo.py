@@ -51,7 +51,7 @@ def command(
     if files:
         batches = read_messages(files, settings.formats, demo.view.advance)
     else:
-        note("No file was given, so this is synthetic traffic: a day of a small office, with five attacks.")
+        note("This is synthetic traffic: an office's day, with five attacks and a harmless nightly backup.")
         batches = _generated(settings.detection.seed, demo.view.advance)
         if settings.detection.detector == "adaptive":
             note("The detector sees no labels; they serve only to measure it.")
@@ -70,7 +70,7 @@ def command(
         summaries.print_json(summary | {"synthetic": not files})
     elif verdicts != Path("-"):
         if alerts:
-            stdout.print(summaries.alerts_table(alerts, _ALERTS_SHOWN), "")
+            stdout.print(summaries.alert_list(alerts, _ALERTS_SHOWN), "")
         summaries.print_summary(summary)
         if not stay:
             note("To look around the triage page afterwards, run `streamids demo --stay`.")

@@ -64,7 +64,7 @@ def command(
         summaries.print_json(summary)
     elif Path("-") not in (alerts, verdicts, save_model):
         if run.alerts:
-            stdout.print(summaries.alerts_table(run.alerts.values(), _ALERTS_SHOWN), "")
+            stdout.print(summaries.alert_list(run.alerts.values(), _ALERTS_SHOWN, explained=True), "")
         _print_warm_up(summary["alerting"]["warm_up_digest"])
         summaries.print_summary(summary)
 

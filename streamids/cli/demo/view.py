@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from streamids.cli.summaries import alerts_table
+from streamids.cli.summaries import alert_list
 from streamids.cli.tables import cell
 from streamids.cli.terminal import note, stderr
 from streamids.web.picture import Picture
@@ -67,7 +67,7 @@ class View:
         alerts = [
             self._picture.alert(brief["id"]) for brief in self._picture.alerts()["alerts"][:_ALERTS_SHOWN]
         ]
-        shown = [alert | {"summary": alert["title"]} for alert in alerts if alert]
+        shown = filter(None, alerts)
         return Group(
-            ProgressBar(total, done, width=60), "", "", figures, "", alerts_table(shown, _ALERTS_SHOWN)
+            ProgressBar(total, done, width=60), "", "", figures, "", alert_list(shown, _ALERTS_SHOWN)
         )

@@ -33,7 +33,7 @@ function queue({ alerts, total }, chosen, filtered) {
   if (!total) return element("li", {}, empty(filtered ? "No alert matches." : "No alerts. Health shows how far warm-up has come."));
   const rows = alerts.map((alert) => element("li", {}, element("a", {
     href: `#alerts/${encodeURIComponent(alert.id)}`,
-    class: `${alert.severity} ${alert.label?.label === "benign" ? "dismissed" : ""}`,
+    class: `${alert.severity} ${alert.dismissed ? "dismissed" : ""}`,
     "aria-current": alert.id === chosen ? "true" : null,
   },
   element("strong", {}, alert.title),

@@ -5,7 +5,7 @@ import { showHealth } from "./health.js";
 import { showRequests } from "./labels.js";
 
 const VIEWS = new Map([["alerts", showAlerts], ["requests", showRequests], ["health", showHealth]]);
-const TOTALS = { verdicts: "Verdicts", open_alerts: "Open alerts", lag: "Lag", rejected: "Rejected" };
+const TOTALS = { verdicts: "Verdicts", to_triage: "To triage", lag: "Lag", rejected: "Rejected" };
 
 async function refresh() {
   const [named, chosen] = location.hash.slice(1).split("/");

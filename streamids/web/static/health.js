@@ -8,7 +8,7 @@ const CHARTS = [
   { title: "Alert rate", lines: [["alert_rate", "", "first"]], format: percent },
   {
     title: "Score against threshold",
-    lines: [["score_p50", "median", "first"], ["score_p99", "99th percentile", "second"], ["threshold", "threshold", "limit"]],
+    lines: [["score_p50", "median", "first"], ["score_p99", "p99", "second"], ["threshold", "threshold", "limit"]],
     logarithmic: true,
   },
   {
