@@ -1,95 +1,81 @@
 """From cells of flows to tallies, in columns."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from typing import Any, cast
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from streamids.alerts.cells import Anomalies, Keys, mix
-from streamids.alerts.tally import HASH_RANGE, SKETCH, TOP, Spread, Tally, Timeline, bucketed
+from streamids.alerts.cells import Anomalies
+from streamids.alerts.flows import Attribute
+from streamids.alerts.groups import Groups, Places, mix, rank_within, slices, within_cells
+from streamids.alerts.tally import HASH_RANGE, MOST_BYTES, SKETCH, TOP, Spread, Tally, Timeline, bucketed
 
-Cells = NDArray[np.intp]
 
+def tally_cells(anomalies: Anomalies, cells: Groups, samples: list[list[dict[str, Any]]]) -> list[Tally]:
+    flows, cell, count = anomalies.flows, cells.of_row, len(cells.sizes)
 
-def tally_cells(anomalies: Anomalies, cell: Cells) -> list[Tally]:
-    """One tally per cell, still without samples."""
-    flows = anomalies.flows
-    order = np.argsort(cell, kind="stable")
-    sizes = np.bincount(cell)
-    starts = np.cumsum(sizes) - sizes
+    def total(amounts: NDArray[np.float64]) -> list[int | None]:
+        sums, known = np.bincount(cell, np.fmax(amounts, 0)), np.bincount(cell, ~np.isnan(amounts))
+        return [
+            min(int(amount), MOST_BYTES) if seen else None for amount, seen in zip(sums, known, strict=True)
+        ]
 
-    def reduced(function: np.ufunc, values: NDArray[np.generic]) -> list[float]:
-        return function.reduceat(values[order].astype(np.float64), starts).tolist()
-
-    def total(name: str) -> list[int | None]:
-        values = flows[name].cast(pl.Float64).to_numpy()
-        sums = zip(reduced(np.add, np.nan_to_num(values)), reduced(np.add, ~np.isnan(values)), strict=True)
-        return [int(min(max(amount, 0), 2**62)) if known else None for amount, known in sums]
-
-    def spread(name: str) -> list[Spread]:
-        return spreads(flows[name], anomalies.hashes[name], cell)
-
-    columns = {
-        "flows": sizes.tolist(),
-        "unanswered": map(int, reduced(np.add, flows["unanswered"].to_numpy())),
-        "src_bytes": total("src_bytes"),
-        "dst_bytes": total("dst_bytes"),
-        "first": reduced(np.minimum, anomalies.starts),
-        "last": reduced(np.maximum, anomalies.ends),
-        "strength": reduced(np.add, anomalies.strength),
-        "max_score": reduced(np.maximum, flows["score"].to_numpy()),
-        "sources": spread("src_ip"),
-        "destinations": spread("dst_ip"),
-        "channels": spread("channel"),
-        "classes": spread("likely_class"),
-        "timeline": _timelines(anomalies, cell),
-        "samples": [[] for _ in sizes],
+    columns: dict[str, list[Any]] = {
+        "flows": cells.sizes.tolist(),
+        "unanswered": np.bincount(cell[flows.unanswered], minlength=count).tolist(),
+        "src_bytes": total(flows.sent),
+        "dst_bytes": total(flows.received),
+        "first": (-largest(-anomalies.starts, cells)).tolist(),
+        "last": largest(anomalies.ends, cells).tolist(),
+        "strength": np.bincount(cell, anomalies.strength).tolist(),
+        "max_score": [drawn[0]["score"] for drawn in samples],
+        "sources": spreads(flows.source, cell, count),
+        "destinations": spreads(flows.target, cell, count),
+        "channels": spreads(flows.channel, cell, count),
+        "classes": spreads(flows.likely_class, cell, count),
+        "timeline": _timelines(anomalies, cell, count),
+        "samples": samples,
     }
-    rows = zip(*columns.values(), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]  # type: ignore[misc]
+    return [cast(Tally, dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
 
 
-def spreads(values: pl.Series, hashes: Keys, cell: Cells) -> list[Spread]:
-    cells = int(cell.max()) + 1
-    known = np.flatnonzero(values.is_not_null().to_numpy())
-    pairs = cell[known] * HASH_RANGE + (hashes[known] % HASH_RANGE).astype(np.int64)
-    pairs, firsts, counts = np.unique(pairs, return_index=True, return_counts=True)
-    owner = pairs // HASH_RANGE
-    by_count = np.lexsort((-counts, owner))
-    leading = by_count[rank_within(owner) < TOP]
-    names, flows = values.gather(known[firsts[leading]]).to_list(), counts[leading].tolist()
-    sketches = pairs % HASH_RANGE
+def largest(values: NDArray[Any], cells: Groups) -> NDArray[Any]:
+    result = values[cells.first]
+    np.maximum.at(result, cells.of_row, values)
+    return result
+
+
+def spreads(attribute: Attribute, cell: Places, count: int, wanted: Any = True) -> list[Spread]:
+    known = np.flatnonzero(attribute.known & wanted)
+    if not len(known):
+        return [Spread(top={}, sketch=[]) for _ in range(count)]
+    hashes = attribute.hashes[known] % HASH_RANGE
+    values = within_cells(cell[known], hashes)
+    owner, sketches = cell[known[values.first]], hashes[values.first]
+    leading = np.lexsort((-values.sizes, owner))[rank_within(owner) < TOP]
+    names, flows = attribute.names(known[values.first[leading]]), values.sizes[leading].tolist()
     return [
         Spread(top=dict(zip(names[top], flows[top], strict=True)), sketch=sketches[each][:SKETCH].tolist())
-        for top, each in zip(_slices(owner[leading], cells), _slices(owner, cells), strict=True)
+        for top, each in zip(slices(owner[leading], count), slices(owner, count), strict=True)
     ]
 
 
-def rank_within(owner: Cells) -> NDArray[np.intp]:
-    """Each entry's place among those of its cell, given the cells in order."""
-    return np.arange(len(owner)) - np.searchsorted(owner, owner)
+def _timelines(anomalies: Anomalies, cell: Places, count: int) -> list[Timeline]:
+    if not anomalies.timed:
+        return [_timeline([], []) for _ in range(count)]
+    minute = (anomalies.starts / 60).astype(np.int64)
+    active = within_cells(cell, minute)
+    hashes = (mix(minute[active.first], 0) % HASH_RANGE).tolist()
+    counts = np.column_stack([minute[active.first], active.sizes]).tolist()
+    return [_timeline(counts[each], hashes[each]) for each in slices(cell[active.first], count)]
 
 
-def _timelines(anomalies: Anomalies, cell: Cells) -> Iterator[Timeline]:
-    timed = slice(None if anomalies.timed else 0)
-    pairs = cell[timed] * HASH_RANGE + (anomalies.starts[timed] // 60).astype(np.int64)
-    pairs, counts = np.unique(pairs, return_counts=True)
-    minutes = pairs % HASH_RANGE
-    hashes = (mix(minutes) % HASH_RANGE).tolist() if len(minutes) else []
-    by_minute = np.stack([minutes, counts], axis=1).tolist()
-    for each in _slices(pairs // HASH_RANGE, int(cell.max()) + 1):
-        own = by_minute[each]
-        buckets, width = bucketed(own, 1)
-        yield Timeline(
-            width=width,
-            counts=buckets,
-            recent=own if len(own) <= 2 else [own[0], own[-1]],
-            peak=max((flows for _, flows in own), default=0),
-            sketch=sorted(hashes[each])[:SKETCH],
-        )
-
-
-def _slices(owner: Cells, cells: int) -> Iterator[slice]:
-    return (slice(*ends) for ends in pairwise(np.searchsorted(owner, np.arange(cells + 1)).tolist()))
+def _timeline(by_minute: list[list[int]], hashes: list[int]) -> Timeline:
+    counts, width = bucketed(by_minute, 1) if len(by_minute) > 1 else (by_minute, 1)
+    return Timeline(
+        width=width,
+        counts=counts,
+        recent=by_minute if len(by_minute) <= 2 else [by_minute[0], by_minute[-1]],
+        peak=max((flows for _, flows in by_minute), default=0),
+        sketch=sorted(hashes)[:SKETCH],
+    )

@@ -5,8 +5,8 @@ from typing import Any
 
 from streamids.alerts import wording
 from streamids.alerts.assessment import assess, severity_of
-from streamids.alerts.samples import DRIVERS, community_id
-from streamids.alerts.tally import Spread, Tally, ranked, variety
+from streamids.alerts.community import community_id
+from streamids.alerts.tally import DRIVERS, Spread, Tally, ranked, variety
 
 ID_PREFIX = "alert-"
 _LISTED = 10

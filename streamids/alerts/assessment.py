@@ -30,7 +30,7 @@ _FOR_FLOOD = 10
 # Large transfers that stay at home are everyday work.
 _INTERNAL_DISCOUNT = 20
 # A pattern is named from this share of its size on.
-NOTABLE = 0.4
+_NAMED_FROM = 0.4
 
 
 class Assessment(NamedTuple):
@@ -45,6 +45,11 @@ def severity_of(risk: int) -> str:
 def persistence(flows: float, minutes: float) -> float:
     """Flows in separate minutes are separate evidence; n in one minute count as the root of n."""
     return sqrt(flows * minutes)
+
+
+def insistence(tally: Tally, direction: str | None) -> float:
+    """From 1 to 2. Ordinary software gives up on an outside host that does not answer."""
+    return 1 + tally["unanswered"] / tally["flows"] * (direction == "outbound")
 
 
 def upload_size(tally: Tally, direction: str | None) -> float:
@@ -76,7 +81,7 @@ def assess(
     else:
         points = _PER_TENFOLD * log10(size) + _DIRECTION_POINTS.get(direction or "", 0)
         risk = _MEDIUM + max(points + strength + known + _FOR_FLOOD * (kind == "flood"), 0)
-    return Assessment(kind if size >= NOTABLE else "unusual", min(int(risk), 100))
+    return Assessment(kind if size >= _NAMED_FROM else "unusual", min(int(risk), 100))
 
 
 def _pattern_sizes(tally: Tally, direction: str | None, earlier: Sequence[int]) -> dict[str, float]:
@@ -91,12 +96,10 @@ def _pattern_sizes(tally: Tally, direction: str | None, earlier: Sequence[int]) 
     ports = variety(tally["channels"]) * max(target, failing)
     leading = flows * source * target
     minutes = min(distinct(tally["timeline"]["sketch"]) * source * target, leading)
-    # Ordinary software gives up on an outside host that does not answer.
-    insistence = 1 + failing * (direction == "outbound")
     # Amounts are per day, or whatever recurs every night would climb to the top by age alone.
     days = max((tally["last"] - tally["first"]) / DAY, 1)
     # What a crowd of hosts does alike is more often a service than an attack.
-    weight = insistence / days / sqrt(max(variety(tally["sources"]) / CROWD, 1))
+    weight = insistence(tally, direction) / days / sqrt(max(variety(tally["sources"]) / CROWD, 1))
     return {
         "scan": max(hosts, ports) * source / SCAN_BREADTH,
         "upload": weight * source * upload_size(tally, direction),

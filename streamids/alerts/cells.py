@@ -7,15 +7,14 @@ there are many, and what is still over the limit is pooled whole.
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from streamids.alerts.assessment import CROWD, FLOOD_PER_MINUTE, LARGE_UPLOAD
 from streamids.alerts.clock import DAY
+from streamids.alerts.flows import Attribute, Flows
+from streamids.alerts.groups import Groups, Keys, Places, group, mix
 
-Keys = NDArray[np.uint64]
-
-# Each of the two rounds of pooling spares this many cells.
+# The first round of pooling spares this many cells, and the second twice as many.
 SPARED = 64
 _STANDS_ALONE = 4
 
@@ -24,81 +23,72 @@ _STANDS_ALONE = 4
 class Anomalies:
     """A batch's anomalous flows."""
 
-    flows: pl.DataFrame
-    rows: NDArray[np.intp]
+    flows: Flows
+    rows: Places
     """Their places in the batch."""
     starts: NDArray[np.float64]
     ends: NDArray[np.float64]
     clock: NDArray[np.float64]
     timed: bool
     strength: NDArray[np.float64]
-    hashes: dict[str, Keys]
 
 
-def mix(*columns: NDArray[np.generic] | int) -> Keys:
-    """A hash of each row, from columns of whole numbers."""
-    state = np.ones(1, np.uint64)
-    for column in columns:
-        state = (state + np.asarray(column).astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        state ^= state >> np.uint64(29)
-        state *= np.uint64(0xBF58476D1CE4E5B9)
-        state ^= state >> np.uint64(32)
-    return state
-
-
-def assign_cells(anomalies: Anomalies) -> NDArray[np.intp]:
-    """Each flow's cell, numbered in order of first appearance."""
-    flows, hashes = anomalies.flows, anomalies.hashes
-    weight = 1 + anomalies.strength + flows["src_bytes"].fill_null(0).to_numpy() / LARGE_UPLOAD * 100
-    if flows["src_ip"].null_count() == flows["dst_ip"].null_count() == flows.height:
-        keys = mix(hashes["likely_class"], hashes["family"])
-        keys = _pool_lightest(keys, hashes["likely_class"], weight)
-    else:
+def assign_cells(anomalies: Anomalies) -> Groups:
+    """Numbered in order of first appearance."""
+    flows = anomalies.flows
+    weight = 1 + anomalies.strength + np.fmax(flows.sent, 0) / LARGE_UPLOAD * 100
+    if flows.addressed:
         keys = _by_endpoints(anomalies, weight)
-    _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[cell]
+    else:
+        keys = mix(flows.likely_class.hashes, Attribute(flows.service_parts[:1], flows.size).hashes)
+        keys = _pool_lightest(keys, flows.likely_class.hashes, weight, SPARED)
+    cells = group(keys)
+    order = np.argsort(cells.first)
+    return Groups(np.argsort(order)[cells.of_row], cells.first[order], cells.sizes[order])
 
 
 def _by_endpoints(anomalies: Anomalies, weight: NDArray[np.float64]) -> Keys:
-    flows, hashes = anomalies.flows, anomalies.hashes
-    source, target, channel = hashes["src_ip"], hashes["dst_ip"], hashes["channel"]
-    unanswered = flows["unanswered"].to_numpy()
-    inbound = flows["direction"].eq_missing("inbound").to_numpy()
-    kind = mix(hashes["direction"], unanswered, anomalies.ends // DAY * anomalies.timed)
-    by_source, by_target = mix(1, kind, source), mix(2, kind, target, channel * ~unanswered)
+    flows = anomalies.flows
+    source, target, channel = flows.source.hashes, flows.target.hashes, flows.channel.hashes
+    outcome = mix(flows.direction.hashes, flows.unanswered)
+    kind = mix(outcome, (anomalies.ends / DAY).astype(np.int64) * anomalies.timed)
+    by_source, by_target = mix(1, kind, source), mix(2, kind, target, channel * ~flows.unanswered)
 
-    keys = conversation = mix(kind, source, target, channel)
-    if flows.height >= CROWD:
-        large = flows["src_bytes"].fill_null(0).to_numpy() >= LARGE_UPLOAD / 10
-        light = (_size(conversation) < _STANDS_ALONE) & ~large
+    keys = mix(kind, source, target, channel)
+    if flows.size >= CROWD and not flows.inbound.all():
+        conversations = group(keys)
+        light = (conversations.sizes[conversations.of_row] < _STANDS_ALONE) & ~(
+            flows.sent > LARGE_UPLOAD / 10
+        )
         keys = np.where(light & (_variety(by_target, source) >= CROWD), by_target, keys)
         keys = np.where(light & (_variety(by_source, keys) >= CROWD), by_source, keys)
-    keys = np.where(inbound, by_target, keys)
-    if flows.height >= FLOOD_PER_MINUTE and anomalies.timed:
-        burst = mix(target, anomalies.ends // 60)
-        flooded = (_size(burst) >= FLOOD_PER_MINUTE) & (_variety(burst, source) >= CROWD)
-        keys = np.where(np.isin(target, target[flooded]), mix(3, target), keys)
-
-    keys = _pool_lightest(keys, np.where(inbound, by_target, by_source), weight)
-    return _pool_lightest(keys, mix(4, hashes["direction"], unanswered), weight, 2 * SPARED)
+    keys = np.where(flows.inbound, by_target, keys)
+    if flows.size >= FLOOD_PER_MINUTE and anomalies.timed:
+        keys = np.where(_flooded(anomalies), mix(3, target), keys)
+    keys = _pool_lightest(keys, np.where(flows.inbound, by_target, by_source), weight, SPARED)
+    return _pool_lightest(keys, outcome, weight, 2 * SPARED)
 
 
-def _pool_lightest(keys: Keys, pooled: Keys, weight: NDArray[np.float64], spared: int = SPARED) -> Keys:
+def _flooded(anomalies: Anomalies) -> NDArray[np.bool_]:
+    """Flows within a minute of one in which many sources flooded their target."""
+    target, minute = anomalies.flows.target.hashes, (anomalies.ends / 60).astype(np.int64)
+    keys = mix(target, minute)
+    bursts = group(keys)
+    sources = _variety(keys, anomalies.flows.source.hashes)[bursts.first]
+    floods = bursts.first[(bursts.sizes >= FLOOD_PER_MINUTE) & (sources >= CROWD)]
+    around = [mix(target[floods], minute[floods] + step) for step in (-1, 0, 1)]
+    return np.isin(keys[bursts.first], around)[bursts.of_row]
+
+
+def _pool_lightest(keys: Keys, pooled: Keys, weight: NDArray[np.float64], spared: int) -> Keys:
     if len(keys) <= spared:
         return keys
-    _, cell = np.unique(keys, return_inverse=True)
+    cell = group(keys).of_row
     rank = np.argsort(np.argsort(-np.bincount(cell, weight), kind="stable"))
     return np.where(rank[cell] < spared, keys, pooled)
 
 
-def _size(keys: Keys) -> NDArray[np.intp]:
-    """For each row, the rows that share its key."""
-    _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return sizes[group]
-
-
-def _variety(keys: Keys, values: Keys) -> NDArray[np.intp]:
+def _variety(keys: Keys, values: Keys) -> Places:
     """For each row, the distinct values among the rows that share its key."""
-    _, group = np.unique(keys, return_inverse=True)
-    _, firsts = np.unique(mix(keys, values), return_index=True)
-    return np.bincount(group[firsts])[group]
+    owner = group(keys).of_row
+    return np.bincount(owner[group(mix(keys, values)).first], minlength=len(keys))[owner]

@@ -1,7 +1,10 @@
-"""Values that the SIEM shapes share. A typed field holds a value of its type, or is left out."""
+"""Values for the fields of published alerts. A typed field holds a value of its type, or is left out."""
 
 from ipaddress import ip_address
 from typing import Any
+
+PORTED_PROTOCOLS = ("tcp", "udp", "sctp")
+MAX_TEXT = 120
 
 
 def address(text: str | None) -> str | None:

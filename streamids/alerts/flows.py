@@ -1,73 +1,95 @@
 """The columns that alerts are made from, whatever the layout."""
 
+from collections.abc import Callable, Sequence
+
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from streamids.formats.records import FLOW_COLUMNS, RECORD_COLUMNS
+from streamids.alerts.fields import MAX_TEXT, PORTED_PROTOCOLS
+from streamids.alerts.groups import Places, mix
+from streamids.alerts.scored import Scored
+from streamids.formats.records import FLOW, RECORD_COLUMNS
 
-PORTED_PROTOCOLS = ("tcp", "udp", "sctp")
-MAX_TEXT = 120
-
-_NO_ANSWER = ("S0", "REJ", "RSTOS0", "SH")
-_SYN, _ACK = 0x02, 0x10
 _PROBE_PACKETS = 3
-_OPTIONAL = FLOW_COLUMNS | {"direction": pl.String(), "likely_class": pl.String(), "sensor_id": pl.String()}
+_TABLE_CATEGORIES = 3
 
 
-def alert_columns(frame: pl.DataFrame) -> pl.DataFrame:
-    """Every flow column, null where the layout lacks it, and `channel` and `unanswered`.
+class Attribute:
+    """A value made of some columns. All rows get a hash, and only the few that are shown a name."""
 
-    `channel` is `tcp/443` or `icmp`; for a table without addresses, the record's categories.
-    """
-    schema = frame.schema
-    addressed = schema.get("src_ip") == schema.get("dst_ip") == pl.String
-    categories = [
-        name
-        for name, kind in schema.items()
-        if kind == pl.String and name not in (*RECORD_COLUMNS, "likely_class", "direction")
-    ]
-    channel = _CHANNEL if addressed else _joined(categories[:3])
-    # A table may hold anything under a flow column's name.
-    usable = set(schema) - (set() if addressed else {"src_ip", "dst_ip", "direction"})
-    present = [
-        pl.col(name).cast(kind, strict=False) if name in usable else pl.lit(None, kind).alias(name)
-        for name, kind in _OPTIONAL.items()
-        if name not in usable or schema[name] != kind
-    ]
-    return (
-        frame.lazy()
-        .with_columns(present)
-        .select(
-            *_OPTIONAL,
-            "offset",
-            "score",
-            "threshold",
-            channel=channel.str.slice(0, MAX_TEXT),
-            unanswered=_UNANSWERED if addressed else pl.lit(False),
-        )
-        .collect(engine="in-memory")
-    )
+    def __init__(self, parts: Sequence[pl.Series], size: int, join: Callable[[list[str]], str] = " ".join):
+        self._parts, self._join = [part for part in parts if part.null_count() < size], join
+        self.hashes = mix(np.zeros(size, np.uint64), *(part.hash().to_numpy() for part in self._parts))
+        self.known = np.full(size, any(not part.has_nulls() for part in self._parts))
+        for part in () if self.known.all() else self._parts:
+            self.known |= part.is_not_null().to_numpy()
+
+    def names(self, rows: Places) -> list[str]:
+        values = zip(*(part[rows].to_list() for part in self._parts), strict=True)
+        return [self._join([str(each) for each in row if each is not None])[:MAX_TEXT] for row in values]
 
 
-def _joined(columns: list[str]) -> pl.Expr:
-    if not columns:
-        return pl.lit(None, pl.String)
-    return pl.concat_str(columns, separator=" ", ignore_nulls=True)
+class Flows:
+    """Some records of a batch. The reply that a one-way sensor logs apart is turned to match its call."""
+
+    def __init__(self, scored: Scored, rows: Places) -> None:
+        self.addressed = scored.layout == FLOW.name
+        frame = scored.frame
+        # A table can be very wide, and its numbers are not needed here.
+        wanted = [name for name, kind in frame.schema.items() if kind != pl.Float64 or self.addressed]
+        self.records = records = frame[wanted][rows]
+        self.size = len(rows)
+        self.turned = _turned(records) if self.addressed else records[["likely_class"]]
+        self.source, self.target = self._attribute("src_ip"), self._attribute("dst_ip")
+        self.direction, self.likely_class = self._attribute("direction"), self._attribute("likely_class")
+        self.sent, self.received = self._numbers("src_bytes"), self._numbers("dst_bytes")
+        self.inbound = self.unanswered = np.zeros(self.size, bool)
+        if self.addressed:
+            self.service_parts = [self.turned["protocol"], self.turned.select(_PORT).to_series()]
+            self.inbound = self.turned["direction"].eq_missing("inbound").to_numpy()
+            self.unanswered = records["failed"].to_numpy() | (self.inbound & self._got_no_reply())
+        else:
+            self.service_parts = _categories(records)
+        self.channel = Attribute(self.service_parts, self.size, "/".join if self.addressed else " ".join)
+        """`tcp/443` or `icmp`; for a table, the record's first few categories."""
+
+    def directions(self, rows: Places) -> list[str | None]:
+        return self.turned["direction"][rows].to_list() if self.addressed else [None] * len(rows)
+
+    def _got_no_reply(self) -> NDArray[np.bool_]:
+        """Also stray packets that open no connection. A one-way record can only tell by its size."""
+        sent, received = self._numbers("src_packets"), self._numbers("dst_packets")
+        one_way = np.isnan(received) & np.isnan(self.received)
+        return (received == 0) | (one_way & (sent <= _PROBE_PACKETS))
+
+    def _attribute(self, name: str) -> Attribute:
+        return Attribute([self.turned[name]] if name in self.turned else [], self.size)
+
+    def _numbers(self, name: str) -> NDArray[np.float64]:
+        if not self.addressed:
+            return np.full(self.size, np.nan)
+        return self.turned[name].cast(pl.Float64).to_numpy()
+
+
+def _categories(records: pl.DataFrame) -> list[pl.Series]:
+    own = (column for column in records if column.name not in (*RECORD_COLUMNS, "likely_class"))
+    return [column for column in own if column.dtype == pl.String][:_TABLE_CATEGORIES]
+
+
+def _turned(records: pl.DataFrame) -> pl.DataFrame:
+    return records.with_columns(_TURNED) if records["reply"].any() else records
 
 
 # ICMP keeps its type and code in the port columns, and those are no service.
-_CHANNEL = pl.concat_str(
-    "protocol",
-    pl.when(pl.col("protocol").is_in(PORTED_PROTOCOLS).fill_null(True)).then("dst_port"),
-    separator="/",
-    ignore_nulls=True,
-).replace("", None)
-
-# A one-way record (NetFlow, VPC logs) shows no reply, so its flags or its size have to tell.
-_ONE_WAY = (
-    pl.when((pl.col("protocol") == "tcp") & (pl.col("tcp_flags") > 0))
-    .then((pl.col("tcp_flags") & (_SYN | _ACK)) == _SYN)
-    .otherwise((pl.col("direction") == "inbound") & (pl.col("src_packets") <= _PROBE_PACKETS))
-)
-_UNANSWERED = pl.col("state").is_in(_NO_ANSWER).fill_null(False) | pl.coalesce(
-    pl.col("dst_packets") == 0, pl.col("dst_bytes") == 0, _ONE_WAY & pl.col("state").is_null(), False
-)
+_PORT = pl.when(pl.col("protocol").is_in(PORTED_PROTOCOLS).fill_null(True)).then("dst_port")
+_OPPOSITE = {
+    f"{end}_{name}": pl.col(f"{other}_{name}")
+    for end, other in (("src", "dst"), ("dst", "src"))
+    for name in ("ip", "port", "bytes", "packets")
+} | {
+    "direction": pl.col("direction").cast(pl.String).replace(["inbound", "outbound"], ["outbound", "inbound"])
+}
+_TURNED = [
+    pl.when("reply").then(opposite).otherwise(name).alias(name) for name, opposite in _OPPOSITE.items()
+]

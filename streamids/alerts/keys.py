@@ -13,6 +13,7 @@ finds it, and `surge` once its target has been hit hard.
 from collections import Counter
 
 from streamids.alerts.alert import Alert
+from streamids.alerts.assessment import severity_of
 from streamids.alerts.clock import DAY
 from streamids.alerts.tally import Tally, only
 
@@ -47,7 +48,7 @@ class AlertIndex:
         if alert is None or alert.timed != bool(tally["timeline"]["peak"]):
             return None
         # A pool of strays starts afresh each day, or it would grow into a pattern by chance.
-        strays = key.startswith("source") and alert.kind == "unusual"
+        strays = key.startswith("source") and (alert.kind != "scan" or severity_of(alert.risk) == "low")
         stale = strays and tally["first"] > alert.tally["first"] + DAY
         return None if stale or tally["first"] > alert.tally["last"] + within else alert
 

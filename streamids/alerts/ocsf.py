@@ -3,8 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from streamids.alerts.fields import address, addresses, without_nulls
-from streamids.alerts.flows import PORTED_PROTOCOLS
+from streamids.alerts.fields import PORTED_PROTOCOLS, address, addresses, without_nulls
 
 OCSF_VERSION = "1.3.0"
 _PRODUCT = {"name": "streamids", "vendor_name": "streamids", "version": version("streamids")}

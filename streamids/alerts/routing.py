@@ -54,7 +54,7 @@ class Router:
         if alert is None:
             return None
         whole = merged(alert.tally, tally)
-        if key.startswith("source") and alert.kind == "unusual" and not alert.successor:
+        if key.startswith("source") and alert.kind != "scan" and not alert.successor:
             alert.resumed |= tally["first"] > alert.tally["last"] + self._quiet
             if alert.resumed and assess(whole, summary["direction"]).kind == "scan":
                 return None

@@ -39,6 +39,7 @@ class Scored:
     frame: pl.DataFrame
     """Every record of the batch: its own columns, `offset`, `score`, `threshold`, `anomaly`,
     `warming_up` and `likely_class`; for flows, also `direction` (inbound, outbound, internal,
-    external, or null)."""
+    external, or null), `failed` (an answer was due and none came, or it was a refusal) and `reply`
+    (a one-way sensor's record of the answering side)."""
     evidence: Callable[[Sequence[int]], list[Evidence]]
     """Explains rows of `frame`. It runs the model, so call it once a batch, for a few rows."""

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from streamids.alerts.flows import Flows
 from streamids.alerts.rules import AllowRule
 from streamids.features.addresses import Networks, parse_addresses
 
@@ -27,18 +27,18 @@ class Silencer:
     def revoke(self, rule_id: str) -> None:
         self._added.pop(rule_id, None)
 
-    def silence(self, flows: pl.DataFrame, ends: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def silence(self, flows: Flows, ends: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which flows a rule covers. Each counts for the first rule that does."""
-        silenced = np.zeros(flows.height, bool)
+        silenced = np.zeros(flows.size, bool)
         rules = self.rules
-        if not rules:
+        if not rules or not flows.addressed:
             return silenced
-        ports = flows["dst_port"].fill_null(-1).to_numpy()
+        ports = flows.turned["dst_port"].fill_null(-1).to_numpy()
         addresses = {}
         if any(rule.network for rule in rules.values()):
             addresses = {
-                "source": parse_addresses(flows["src_ip"]),
-                "destination": parse_addresses(flows["dst_ip"]),
+                "source": parse_addresses(flows.turned["src_ip"]),
+                "destination": parse_addresses(flows.turned["dst_ip"]),
             }
         for rule_id, rule in rules.items():
             match = ~silenced
@@ -48,7 +48,7 @@ class Silencer:
             if rule.port is not None:
                 match &= ports == rule.port
             if rule.protocol:
-                match &= flows["protocol"].eq_missing(rule.protocol).to_numpy()
+                match &= flows.turned["protocol"].eq_missing(rule.protocol).to_numpy()
             if rule.network:
                 network = Networks([rule.network])
                 sides = [parsed for side, parsed in addresses.items() if rule.side in (side, "either")]

@@ -1,11 +1,12 @@
 """Stray flows share their host's alert. This watches for a conversation that deserves its own."""
 
 from streamids.alerts.alert import Alert
-from streamids.alerts.assessment import CROWD, NOTABLE, PERSISTENT, persistence, upload_size
+from streamids.alerts.assessment import CROWD, PERSISTENT, insistence, persistence, upload_size
 from streamids.alerts.tally import Tally, distinct, only, variety
 
 _WATCHED = 24
 _FAR_MORE = 10
+_NEARLY_MEDIUM = 0.8
 _UNSEEN = [0, 0, -1]
 
 
@@ -22,7 +23,8 @@ def watch(pool: Alert, tally: Tally) -> None:
 
 def stands_out(pool: Alert | None, tally: Tally, direction: str | None) -> bool:
     flows, minutes, _ = _seen_with(pool, tally)
-    return max(persistence(flows, minutes) / PERSISTENT, upload_size(tally, direction)) >= NOTABLE
+    size = max(persistence(flows, minutes) / PERSISTENT, upload_size(tally, direction))
+    return size * insistence(tally, direction) >= _NEARLY_MEDIUM
 
 
 def stands_out_from_crowd(crowd: Tally, tally: Tally, direction: str | None) -> bool:

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from streamids.alerts.aggregation import tally_cells
+from streamids.alerts.aggregation import largest, tally_cells
 from streamids.alerts.cells import Anomalies, assign_cells
 from streamids.alerts.clock import DAY, Clock, flow_times
-from streamids.alerts.flows import alert_columns
+from streamids.alerts.flows import Flows
 from streamids.alerts.rules import AllowRule
 from streamids.alerts.samples import sample_cells
 from streamids.alerts.scored import Scored
@@ -19,8 +18,6 @@ from streamids.alerts.warm_up import WarmUpDigest
 
 _WATERMARKS_PER_QUIET_PERIOD = 4
 _MAX_STRENGTH = 8
-_HASHED = {name: pl.col(name) for name in ("src_ip", "dst_ip", "channel", "likely_class", "direction")}
-_HASHED["family"] = pl.col("channel").str.extract(r"^(\S*)")
 
 
 class Summariser:
@@ -35,17 +32,17 @@ class Summariser:
         self._owed: dict[str, list[float]] = {}
 
     def summarise(self, scored: Scored) -> list[dict[str, Any]]:
-        """Messages for the `internal.anomalies` topic."""
+        """Messages for the `internal.summaries` topic."""
         frame = scored.frame
         if frame.is_empty():
             return []
         if frame["warming_up"].any():
-            self._warm_up.add(frame.filter("warming_up"))
+            self._warm_up.add(Flows(scored, np.flatnonzero(frame["warming_up"].to_numpy())))
         clock = self._clocks.setdefault(scored.layout, Clock())
         starts, ends = flow_times(frame)
         stream = f"{scored.topic}:{scored.partition}:{scored.layout}"
         summaries = []
-        if frame["anomaly"].any() and (anomalies := self._anomalies(frame, clock, starts, ends)):
+        if frame["anomaly"].any() and (anomalies := self._anomalies(scored, clock, starts, ends)):
             summaries = _summaries(scored, stream, anomalies)
             self._owed[scored.layout] = [float(anomalies.clock.max())] * 2
         clock.advance(ends)
@@ -79,10 +76,10 @@ class Summariser:
         self._owed = dict(state["owed"])
 
     def _anomalies(
-        self, frame: pl.DataFrame, clock: Clock, starts: NDArray[np.float64], ends: NDArray[np.float64]
+        self, scored: Scored, clock: Clock, starts: NDArray[np.float64], ends: NDArray[np.float64]
     ) -> Anomalies | None:
-        rows = np.flatnonzero(frame["anomaly"].to_numpy())
-        flows = alert_columns(frame.filter("anomaly"))
+        rows = np.flatnonzero(scored.frame["anomaly"].to_numpy())
+        flows = Flows(scored, rows)
         around = clock.at(ends, rows)
         # A missing or wild time gives way to the stream's; samples still show what the sensor wrote.
         sane = np.abs(ends[rows] - around) <= DAY
@@ -92,10 +89,11 @@ class Summariser:
             return None
         timed = not np.isnan(around[0])
         if not timed:
-            starts = ends = around = flows["offset"].cast(pl.Float64).to_numpy()
-        flows = flows if kept.all() else flows.filter(kept)
-        ratio = flows["score"].to_numpy().astype(float) / np.fmax(flows["threshold"].to_numpy(), 1e-30)
-        hashes = flows.select(**{name: column.hash() for name, column in _HASHED.items()})
+            starts = ends = around = flows.records["offset"].to_numpy().astype(float)
+        if not kept.all():
+            flows = Flows(scored, rows[kept])
+        score, threshold = (flows.records[name].to_numpy().astype(float) for name in ("score", "threshold"))
+        ratio = score / np.fmax(threshold, 1e-30)
         return Anomalies(
             flows=flows,
             rows=rows[kept],
@@ -104,7 +102,6 @@ class Summariser:
             clock=around[kept],
             timed=timed,
             strength=np.log2(np.clip(ratio, 1, 2**_MAX_STRENGTH)),
-            hashes={column.name: column.to_numpy() for column in hashes},
         )
 
     def _watermark_due(self, layout: str, watermark: float, fresh: bool) -> bool:
@@ -121,24 +118,13 @@ class Summariser:
 
 
 def _summaries(scored: Scored, stream: str, anomalies: Anomalies) -> list[dict[str, Any]]:
-    cell = assign_cells(anomalies)
-    tallies = tally_cells(anomalies, cell)
-    clocks = np.full(len(tallies), -np.inf)
-    np.maximum.at(clocks, cell, anomalies.clock)
-    heads = anomalies.flows.select("offset", "direction")[np.unique(cell, return_index=True)[1]].rows()
-    samples = sample_cells(scored, anomalies, cell)
+    cells, records = assign_cells(anomalies), anomalies.flows.records
+    tallies = tally_cells(anomalies, cells, sample_cells(scored, anomalies, cells))
+    offsets, clocks = records["offset"].to_numpy()[cells.first], largest(anomalies.clock, cells)
+    shared = {"type": "flows", "stream": stream, "layout": scored.layout, "timed": anomalies.timed}
     return [
-        {
-            "type": "flows",
-            "stream": stream,
-            "layout": scored.layout,
-            "offset": offset,
-            "timed": anomalies.timed,
-            "clock": clock,
-            "direction": direction,
-            "tally": {**tally, "samples": drawn},
-        }
-        for tally, drawn, clock, (offset, direction) in zip(
-            tallies, samples, clocks.tolist(), heads, strict=True
+        shared | {"offset": int(offset), "clock": float(clock), "direction": direction, "tally": tally}
+        for offset, clock, direction, tally in zip(
+            offsets, clocks, anomalies.flows.directions(cells.first), tallies, strict=True
         )
     ]

@@ -6,6 +6,8 @@ from typing import Any, TypedDict
 TOP = 12
 SKETCH = 64
 SAMPLES = 8
+DRIVERS = 4
+MOST_BYTES = 2**62
 TIMELINE_BUCKETS = 60
 HASH_RANGE = 2**32
 
@@ -149,4 +151,4 @@ def _thinned(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _sum(old: int | None, new: int | None) -> int | None:
-    return None if old is None and new is None else min((old or 0) + (new or 0), 2**62)
+    return None if old is None and new is None else min((old or 0) + (new or 0), MOST_BYTES)

@@ -3,29 +3,30 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from streamids.alerts.aggregation import spreads
-from streamids.alerts.flows import alert_columns
+from streamids.alerts.flows import Attribute, Flows
 from streamids.alerts.tally import Spread, merged_spread, ranked
 
 _LISTED = 8
-_CONVERSATION = pl.format("{} -> {} {}", "src_ip", "dst_ip", pl.col("channel").fill_null(""))
 
 
 class WarmUpDigest:
     def __init__(self, state: dict[str, Any] | None = None) -> None:
         self.state: dict[str, Any] = state or {"flows": 0, "unanswered": 0}
 
-    def add(self, frame: pl.DataFrame) -> None:
-        flows = alert_columns(frame).with_columns(conversation=_CONVERSATION)
-        unanswered = flows.filter("unanswered")
+    def add(self, flows: Flows) -> None:
+        parts = (
+            [flows.turned["src_ip"], flows.turned["dst_ip"], *flows.service_parts] if flows.addressed else []
+        )
+        conversation = Attribute(parts, flows.size, _conversation)
+        between_hosts = flows.source.known & flows.target.known
         self.state = {
-            "flows": self.state["flows"] + flows.height,
-            "unanswered": self.state["unanswered"] + unanswered.height,
-            "services": self._with("services", flows["channel"]),
-            "conversations": self._with("conversations", flows["conversation"]),
-            "failing": self._with("failing", unanswered["conversation"]),
+            "flows": self.state["flows"] + flows.size,
+            "unanswered": self.state["unanswered"] + int(flows.unanswered.sum()),
+            "services": self._with("services", flows.channel, True),
+            "conversations": self._with("conversations", conversation, between_hosts),
+            "failing": self._with("failing", conversation, between_hosts & flows.unanswered),
         }
 
     def status(self) -> dict[str, Any] | None:
@@ -45,9 +46,11 @@ class WarmUpDigest:
             ],
         }
 
-    def _with(self, name: str, values: pl.Series) -> Spread:
+    def _with(self, name: str, attribute: Attribute, wanted: Any) -> Spread:
+        [new] = spreads(attribute, np.zeros(len(attribute.known), np.intp), 1, wanted)
         old = self.state.get(name, Spread(top={}, sketch=[]))
-        if values.is_empty():
-            return old
-        [new] = spreads(values, values.hash().to_numpy(), np.zeros(len(values), np.intp))
         return Spread(top=merged_spread(old, new)["top"], sketch=[])
+
+
+def _conversation(parts: list[str]) -> str:
+    return f"{parts[0]} -> {parts[1]} {'/'.join(parts[2:])}".rstrip()

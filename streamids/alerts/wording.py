@@ -1,10 +1,12 @@
 """An alert in words."""
 
-from typing import Any
+from typing import Any, Literal
 
 from rich.filesize import decimal
 
-from streamids.alerts.tally import SKETCH, Spread, Tally, only, ranked, variety
+from streamids.alerts.tally import SKETCH, Tally, only, ranked, top_share, variety
+
+Listed = Literal["sources", "destinations", "channels", "classes"]
 
 _TITLES = {
     "probes": "Unanswered probes of {target}",
@@ -19,8 +21,8 @@ _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 def title(kind: str, tally: Tally) -> str:
     if not _addressed(tally):
-        return f"Unusual records: {_named(tally['classes'], 'classes') or _services(tally) or 'any kind'}"
-    source, target = _brief(tally["sources"], "sources"), _brief(tally["destinations"], "hosts")
+        return f"Unusual records: {_named(tally, 'classes', 'classes') or _services(tally) or 'any kind'}"
+    source, target = _brief(tally, "sources", "sources"), _brief(tally, "destinations", "hosts")
     return _TITLES[kind].format(source=source, target=target)
 
 
@@ -43,9 +45,9 @@ def _activity(kind: str, tally: Tally, timed: bool) -> str:
     services = _services(tally)
     if not _addressed(tally):
         return _counted(flows, "unusual record") + (f" of {services}" if services else "") + span
-    source = _named(tally["sources"], "sources") or "An unknown source"
+    source = _named(tally, "sources", "sources") or "An unknown source"
     source = source.replace("about ", "About ", 1)
-    target = _named(tally["destinations"], "hosts") or "an unknown host"
+    target = _named(tally, "destinations", "hosts") or "an unknown host"
     target += f" on {services}" if services else ""
     connections = _counted(flows, "unanswered connection" if unanswered == flows else "connection")
     partly = f", {unanswered:,} unanswered" if 0 < unanswered < flows else ""
@@ -60,27 +62,28 @@ def _addressed(tally: Tally) -> bool:
 
 
 def _services(tally: Tally) -> str | None:
-    return _named(tally["channels"], "services" if _addressed(tally) else "kinds")
+    return _named(tally, "channels", "services" if _addressed(tally) else "kinds")
 
 
-def _brief(spread: Spread, plural: str) -> str:
+def _brief(tally: Tally, name: Listed, plural: str) -> str:
+    spread = tally[name]
     if not spread["top"]:
         return "an unknown address"
-    count = variety(spread)
+    count = min(variety(spread), tally["flows"])
     return only(spread) or (f"{count} {plural}" if count < SKETCH else f"about {_rounded(count)} {plural}")
 
 
-def _named(spread: Spread, plural: str) -> str | None:
+def _named(tally: Tally, name: Listed, plural: str) -> str | None:
     """`a`, `a and b`, `40 hosts`, or `40 hosts (mostly a)`."""
-    top = ranked(spread)
+    top = ranked(tally[name])
     if len(top) <= 2:
         return " and ".join(value for value, _ in top) or None
-    leads = top[0][1] > sum(count for _, count in top[1:]) + variety(spread) - len(top)
-    return _brief(spread, plural) + (f" (mostly {top[0][0]})" if leads else "")
+    leads = top_share(tally[name], tally["flows"]) > 0.5
+    return _brief(tally, name, plural) + (f" (mostly {top[0][0]})" if leads else "")
 
 
 def _rounded(count: int) -> str:
-    return f"{round(count, 2 - len(str(count))):,}"
+    return f"{count - count % 10 ** (len(str(count)) - 2):,}"
 
 
 def _counted(count: int, noun: str) -> str:

@@ -13,8 +13,8 @@ from tests.alerts.traffic import (
     flow,
     inbound,
     scan,
-    validator,
 )
+from tests.schemas import validator
 
 BATCHES = pytest.mark.parametrize("batch", [3, 40, None])
 
@@ -181,3 +181,16 @@ def test_what_recurs_every_night_does_not_grow_more_severe_with_age():
     risks = [run.feed([night] * 3).wait(60).published()[-1]["risk"] for night in nights]
     assert len(run.published()) == 1
     assert risks[-1] == risks[2]
+
+
+def test_a_one_way_sensor_s_replies_join_the_alert_of_their_calls():
+    one_way = {"state": None, "dst_bytes": None, "dst_packets": None}
+    back = {"src_ip": REMOTE, "dst_ip": HOST, "src_port": 443, "dst_port": 50_000, "direction": "inbound"}
+    rows = by_time(beacon(**one_way), beacon(**one_way, **back, reply=True, src_bytes=2000))
+    [alert] = Deployment().feed(rows, 7).final()
+    assert (alert["title"], alert["direction"]) == (
+        f"Repeated connections from {HOST} to {REMOTE}",
+        "outbound",
+    )
+    assert (alert["src_bytes"], alert["dst_bytes"]) == (60 * 500, 60 * 2000)
+    assert Deployment(allow=["port=443"]).feed(rows).messages == []

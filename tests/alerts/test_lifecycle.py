@@ -10,14 +10,15 @@ from tests.alerts.traffic import (
     ANOMALOUS,
     NOON,
     UNANSWERED,
+    VERDICT,
     Deployment,
     address,
     flow,
     flow_frame,
     normal,
     scan,
-    validator,
 )
+from tests.schemas import validator
 
 HOUR = 3600
 
@@ -113,7 +114,7 @@ def test_state_is_bounded_and_a_serious_alert_outlasts_the_noise(monkeypatch):
 
 
 def records(count, **columns):
-    return pl.DataFrame([columns | ANOMALOUS] * count, schema_overrides={"likely_class": pl.String})
+    return pl.DataFrame([columns | ANOMALOUS | {"sensor_id": None}] * count, schema_overrides=VERDICT)
 
 
 def test_records_without_addresses_or_times_group_by_class_or_category_and_close_by_count():

@@ -6,8 +6,8 @@ import orjson
 import pytest
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
+from streamids.alerts.community import community_id
 from streamids.alerts.ocsf import OCSF_VERSION
-from streamids.alerts.samples import community_id
 from streamids.alerts.shapes import alert_id, native
 from streamids.errors import StreamidsError
 from tests.alerts.traffic import HOST, REMOTE, Deployment, flow, inbound, scan

@@ -1,9 +1,5 @@
 """Made-up verdicts, and both halves of alerting joined as the worker joins them."""
 
-from functools import cache
-from pathlib import Path
-
-import jsonschema
 import orjson
 import polars as pl
 
@@ -18,7 +14,7 @@ NOON = 1_700_049_600.0
 HOST, SERVER, REMOTE = "10.0.0.5", "10.0.0.80", "203.0.113.9"
 UNANSWERED = {"state": "S0", "dst_packets": 0, "dst_bytes": 0}
 
-_VERDICT = {
+VERDICT = {
     "score": pl.Float32,
     "threshold": pl.Float32,
     "anomaly": pl.Boolean,
@@ -41,13 +37,6 @@ _ORDINARY = {
     "direction": "outbound",
 }
 ANOMALOUS = {"score": 2.0, "threshold": 1.0, "anomaly": True, "warming_up": False, "likely_class": None}
-
-
-@cache
-def validator(name):
-    schema = orjson.loads((Path(__file__).parents[2] / "schemas" / f"{name}.v1.json").read_bytes())
-    jsonschema.Draft202012Validator.check_schema(schema)
-    return jsonschema.Draft202012Validator(schema)
 
 
 def flow(second=0, **fields):
@@ -78,8 +67,10 @@ def by_time(*streams):
 
 
 def flow_frame(rows):
-    schema = FLOW_COLUMNS | _VERDICT | {"sensor_id": pl.String, "direction": pl.String}
-    return pl.DataFrame(rows, schema=schema)
+    schema = FLOW_COLUMNS | VERDICT | {"sensor_id": pl.String, "direction": pl.String}
+    failed = pl.col("state").is_in(["S0", "REJ"]).fill_null(False)
+    frame = pl.DataFrame(rows, schema=schema | {"reply": pl.Boolean})
+    return frame.with_columns(pl.col("reply").fill_null(False), failed=failed)
 
 
 class Deployment:

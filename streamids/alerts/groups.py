@@ -1,0 +1,56 @@
+"""Grouping rows by hash. Polars costs more to start than these small jobs take in NumPy."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.uint64]
+Places = NDArray[np.intp]
+
+
+class Groups(NamedTuple):
+    """Numbered in the order of their keys."""
+
+    of_row: Places
+    first: Places
+    sizes: Places
+
+
+def mix(*columns: NDArray[np.generic] | int) -> Keys:
+    """A hash of each row, from columns of whole numbers."""
+    state = np.ones(1, np.uint64)
+    for column in columns:
+        state = (state + np.asarray(column).astype(np.uint64, copy=False)) * np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(32)
+    return state
+
+
+def group(keys: Keys) -> Groups:
+    """The row number takes the place of each key's lowest bits, so that one plain sort is enough."""
+    bits = np.uint64(len(keys).bit_length())
+    packed = np.sort(keys >> bits << bits | np.arange(len(keys), dtype=np.uint64))
+    ordered = packed >> bits
+    rows = (packed - (ordered << bits)).astype(np.intp)
+    opens = np.ones(len(keys), bool)
+    opens[1:] = ordered[1:] != ordered[:-1]
+    numbers = opens.cumsum() - 1
+    of_row = np.empty(len(keys), np.intp)
+    of_row[rows] = numbers
+    return Groups(of_row, rows[opens], np.bincount(numbers))
+
+
+def within_cells(cell: Places, values: NDArray[np.integer]) -> Groups:
+    """Groups in order of cell, then of value. Cells are below 2**8, and values below 2**32."""
+    return group(cell.astype(np.uint64) << np.uint64(56) | values.astype(np.uint64) << np.uint64(24))
+
+
+def rank_within(cell: Places) -> Places:
+    """Each entry's place among those of its cell, given the cells in order."""
+    return np.arange(len(cell)) - np.searchsorted(cell, cell)
+
+
+def slices(cell: Places, cells: int) -> list[slice]:
+    """Where each cell's entries are, given the cells in order."""
+    return [slice(*ends) for ends in pairwise(np.searchsorted(cell, np.arange(cells + 1)).tolist())]
