@@ -91,7 +91,7 @@ def last_label(label, delay=0):
 
 
 def macro_f1(frame):
-    """Over the attack classes that occur. An attack that is missed, or flagged with no class, counts against it."""
+    """Over the attack classes that occur. An attack that is flagged with no class counts as missed."""
     frame = frame.filter(counted(frame["label"].to_numpy()))
     truth = frame.select(pl.when(pl.col("label") == ATTACK).then("attack_class")).to_series()
     classes = truth.drop_nulls().unique().to_list()

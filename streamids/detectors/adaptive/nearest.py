@@ -4,7 +4,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 # Distances are squared, in standard deviations. A category that differs adds this much.
 OTHER_CATEGORY = 2.0
@@ -13,7 +12,7 @@ OUT_OF_REACH = 1e6
 
 def category_distance(codes: Any, others: Any) -> Any:
     """[rows, others], for NumPy or JAX arrays."""
-    return OTHER_CATEGORY * sum(codes[:, [place]] != others[:, place] for place in range(codes.shape[1]))
+    return OTHER_CATEGORY * sum(codes[:, place, None] != others[:, place] for place in range(codes.shape[1]))
 
 
 def nearest(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -23,6 +22,7 @@ def nearest(distances: jax.Array) -> tuple[jax.Array, jax.Array]:
     """
     columns = distances.shape[1]
     spare = (1 << (columns - 1).bit_length()) - 1
-    bits = lax.bitcast_convert_type(jnp.abs(distances), jnp.int32)
-    least = jnp.min(bits & ~spare | jnp.arange(columns), axis=1)
-    return lax.bitcast_convert_type(least & ~spare, jnp.float32), least & spare
+    # The floor keeps those bits from making a subnormal number, which a CPU may read as zero.
+    bits = jnp.maximum(distances, 1e-6).view(jnp.int32) & ~spare | jnp.arange(columns)
+    least = bits.view(jnp.float32).min(axis=1)
+    return least, least.view(jnp.int32) & spare

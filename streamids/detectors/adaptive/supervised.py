@@ -9,10 +9,9 @@ import numpy as np
 from jax import lax
 from numpy.typing import NDArray
 
-from streamids.detectors.adaptive import overrule, requests
+from streamids.detectors.adaptive import lessons, overrule, requests
 from streamids.detectors.adaptive.head import Head, embed, predict
-from streamids.detectors.adaptive.lessons import Lessons
-from streamids.detectors.adaptive.memory import Memory
+from streamids.detectors.adaptive.memory import INLINE, Labelled, Memory
 from streamids.detectors.adaptive.replay import study
 from streamids.detectors.adaptive.standardise import Moments, log_scale
 from streamids.detectors.contract import CHUNK, FREE_LABELS, Scores
@@ -32,11 +31,15 @@ class Opinion(NamedTuple):
 
 class Verdict(NamedTuple):
     scores: Any
-    novel: Any
-    """The rows that the label-free half flags."""
+    novelty: Any
+    """The label-free score over its threshold, or 0 during its warm-up."""
     logits: Any
     doubt: Any
     trusted: Any
+
+    @property
+    def novel(self) -> Any:
+        return self.novelty >= 1
 
 
 class SupervisedState(NamedTuple):
@@ -45,8 +48,9 @@ class SupervisedState(NamedTuple):
     """Of the traffic that the label-free half passes."""
     head: Head
     memory: Memory
-    lessons: Lessons
+    pinned: Labelled
     trusted: Any
+    """The head has a say."""
     credit: Any
     seen: Any
     seed: Any
@@ -66,7 +70,7 @@ class Supervised:
             normal=Moments.empty(len(self.space.numeric)),
             head=Head.untrained(self.space, self.settings.seed),
             memory=Memory.empty(self.space),
-            lessons=Lessons.empty(self.space),
+            pinned=Labelled.blank(self.space, lessons.SIZE),
             trusted=np.False_,
             credit=np.float32(0),
             seen=np.int32(0),
@@ -75,19 +79,18 @@ class Supervised:
 
     def judge(self, state: SupervisedState, chunk: Any, opinion: Opinion) -> Verdict:
         ratio = opinion.score / opinion.threshold
-
-        def unlabelled() -> Any:
-            logits = jnp.zeros(CHUNK), jnp.zeros((CHUNK, CLASS_SLOTS))
-            ruling = overrule.Ruling(ratio, jnp.full(CHUNK, NO_CLASS), 0.2 * ratio / (1 + ratio))
-            return ruling, logits, opinion.warming_up, state.trusted
-
+        no_logits = jnp.zeros(CHUNK), jnp.zeros((CHUNK, CLASS_SLOTS))
         ruling, logits, warming_up, trusted = lax.cond(
-            state.memory.filled > 0, lambda: self._rule(state, chunk, ratio, opinion.warming_up), unlabelled
+            state.memory.filled > 0,
+            lambda: self._rule(state, chunk, ratio, opinion.warming_up),
+            lambda: (overrule.by_novelty(ratio), no_logits, opinion.warming_up, state.trusted),
         )
         anomaly = (ruling.score >= 1) & ~warming_up
         likely = jnp.where(anomaly, ruling.attack_class, NO_CLASS)
         fields: Any = ruling.score * opinion.threshold, opinion.threshold, anomaly, warming_up, likely, False
-        return Verdict(Scores(*fields), (ratio >= 1) & ~opinion.warming_up, logits, ruling.doubt, trusted)
+        return Verdict(
+            Scores(*fields), jnp.where(opinion.warming_up, 0, ratio), logits, ruling.doubt, trusted
+        )
 
     def learn(self, state: SupervisedState, chunk: Any, verdict: Verdict) -> tuple[SupervisedState, Any, Any]:
         """Return the new state, the rows requested, and the labels that the detector may see."""
@@ -110,62 +113,72 @@ class Supervised:
             seed=next_key(state.seed),
         )
         if self.settings.inline_labels != "none":
+            new = Labelled(rows, jnp.full(CHUNK, INLINE), verdict.novelty)
+            misjudged = verdict.scores.anomaly != (rows.label == ATTACK)
             head, memory = lax.cond(
                 jnp.any(rows.label != UNKNOWN),
-                lambda: self._studied(state, rows, None, verdict.logits),
+                lambda: self._studied(state, new, verdict.logits, misjudged=misjudged),
                 lambda: (state.head, state.memory),
             )
             state = state._replace(head=head, memory=memory)
         return state, requested, rows.label
 
     def teach(
-        self, state: SupervisedState, examples: Rows, keys: Sequence[int], novel: NDArray[np.bool_]
+        self, state: SupervisedState, examples: Rows, keys: Sequence[int], novelty: NDArray[Any]
     ) -> SupervisedState:
-        """`novel` marks the examples that the label-free half flags."""
+        """`novelty` is as in `Verdict`. An example whose label is UNKNOWN withdraws the one with its key."""
+        given = Labelled(examples, np.asarray(keys, np.int32), novelty.astype(np.float32))
         latest = np.sort(np.fromiter({key: place for place, key in enumerate(keys)}.values(), np.intp))
-        all_keys = np.asarray(keys, np.int32)
         for start in range(0, len(latest), CHUNK):
-            places = latest[start : start + CHUNK][::-1]
-            rows, padding = examples.take(places), CHUNK - len(places)
-            padded = rows.followed_by(Rows.blank(self.space, padding)), np.pad(all_keys[places], (0, padding))
-            head, memory, values = self._study_late(state, *padded)
-            rows = rows._replace(numeric=np.asarray(values)[: rows.size])
-            newer = Lessons(rows, all_keys[places], novel[places] != (rows.label == ATTACK))
-            lessons = state.lessons.pin(newer, jax.tree.map(np.asarray, state.normal))
-            seed = (np.array([state.seed]) + np.uint32(1))[0]
-            state = state._replace(head=head, memory=memory, lessons=lessons, seed=seed)
+            newest_first = given.take(latest[start : start + CHUNK][::-1])
+            count = len(newest_first.key)
+            padded = newest_first.followed_by(Labelled.blank(self.space, CHUNK - count))
+            head, memory, seed, scaled = self._study_late(state, padded)
+            newer, normal = jax.tree.map(np.asarray, (scaled, state.normal))
+            pinned = lessons.pin(state.pinned, newer.take(slice(count)), normal)
+            state = state._replace(head=head, memory=memory, pinned=pinned, seed=seed)
         return state
 
     def status(self, state: SupervisedState) -> dict[str, Any]:
-        pinned = int(np.sum(np.asarray(state.lessons.rows.label) != UNKNOWN))
-        ready = state.trusted and ATTACK in np.asarray(state.memory.rows.label)
-        return {"classifier": bool(state.trusted), "pinned_labels": pinned} | (
-            {"warm_up": 1.0} if ready else {}
-        )
+        pinned = int(np.sum(np.asarray(state.pinned.rows.label) != UNKNOWN))
+        status: dict[str, Any] = {"classifier": bool(state.trusted), "pinned_labels": pinned}
+        if state.trusted and ATTACK in np.asarray(state.memory.kept.rows.label):
+            status["warm_up"] = 1.0
+        return status
 
-    def _rule(self, state: SupervisedState, chunk: Any, ratio: jax.Array, warming_up: jax.Array) -> Any:
-        values = log_scale(self.space, chunk.numeric)
-        standard = state.moments.standardise(values)
-        logits = predict(state.head.network, embed(standard, chunk.codes, self.space.slots))
-        trust = state.trusted | overrule.has_seen_enough(state.memory, state.normal)
+    def _rule(self, state: SupervisedState, chunk: Any, novelty: jax.Array, warming_up: jax.Array) -> Any:
+        rows, kept = chunk._replace(numeric=log_scale(self.space, chunk.numeric)), state.memory.kept
+        standard = state.moments.standardise(rows.numeric)
+        logits = predict(state.head.network, embed(standard, rows.codes, self.space.slots))
+        trusted = lax.cond(state.trusted, lambda: True, lambda: overrule.has_seen_enough(kept, state.normal))
         # Labelled attacks end the warm-up. Until the label-free half is ready, the head rules alone.
-        alone = warming_up & trust & jnp.any(state.memory.rows.label == ATTACK)
-        ratio = jnp.where(alone, 0, ratio)
-        ruling = overrule.by_head(ratio, logits, trust, state.memory, state.moments, standard, chunk.codes)
-        flagged, pinned = ruling.score >= 1, state.lessons.rows.label
+        alone = warming_up & trusted & jnp.any(kept.rows.label == ATTACK)
+        ruling = overrule.by_head(
+            jnp.where(alone, 0, novelty),
+            logits,
+            trusted,
+            *overrule.nearest_labelled(kept, state.moments, standard, rows.codes),
+        )
+        flagged = ruling.score >= 1
         ruling = lax.cond(
-            jnp.any(pinned != UNKNOWN),
-            lambda: overrule.by_lessons(ruling, *state.lessons.recall(state.normal, values, chunk, flagged)),
+            jnp.any(state.pinned.rows.label != UNKNOWN),
+            lambda: overrule.by_lessons(ruling, *lessons.recall(state.pinned, state.normal, rows, flagged)),
             lambda: ruling,
         )
-        return ruling, logits, warming_up & ~alone, trust
+        return ruling, logits, warming_up & ~alone, trusted
 
-    def _studied(self, state: SupervisedState, rows: Any, keys: Any, logits: Any) -> tuple[Head, Memory]:
+    def _studied(
+        self, state: SupervisedState, new: Labelled, logits: Any, **marks: Any
+    ) -> tuple[Head, Memory]:
         return study(
-            state.head, state.memory, state.moments, self.space.slots, rows, keys, logits, state.seed
+            state.head, state.memory, state.moments, self.space.slots, new, logits, state.seed, **marks
         )
 
-    def _studied_late(self, state: SupervisedState, rows: Any, keys: jax.Array) -> tuple[Head, Memory, Any]:
-        rows = rows._replace(numeric=log_scale(self.space, rows.numeric))
-        inputs = embed(state.moments.standardise(rows.numeric), rows.codes, self.space.slots)
-        return *self._studied(state, rows, keys, predict(state.head.network, inputs)), rows.numeric
+    def _studied_late(self, state: SupervisedState, new: Labelled) -> tuple[Head, Memory, Any, Labelled]:
+        new = new._replace(rows=new.rows._replace(numeric=log_scale(self.space, new.rows.numeric)))
+        memory, stored = state.memory.correct(new)
+        inputs = embed(state.moments.standardise(new.rows.numeric), new.rows.codes, self.space.slots)
+        state = state._replace(memory=memory, seed=next_key(state.seed))
+        misjudged = (new.novelty >= 1) != (new.rows.label == ATTACK)
+        logits = predict(state.head.network, inputs)
+        return *self._studied(state, new, logits, misjudged=misjudged, stored=stored), state.seed, new
