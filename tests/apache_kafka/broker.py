@@ -1,11 +1,11 @@
 """One Apache Kafka node in KRaft mode, on loopback."""
 
-import socket
 import subprocess
 import time
 from pathlib import Path
 
 from tests.apache_kafka.jars import classpath
+from tests.programs import free_port
 
 CLUSTER_ID = "c3RyZWFtaWRzLXRlc3RzLg"
 START_SECONDS = 180
@@ -32,12 +32,6 @@ SINGLE_NODE = {
     "broker.session.timeout.ms": 6000,
     "broker.heartbeat.interval.ms": 500,
 }
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class Broker:

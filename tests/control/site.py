@@ -1,9 +1,7 @@
 """A deployment with a running worker, fed with synthetic flows."""
 
 import json
-from pathlib import Path
 
-import jsonschema
 import numpy as np
 import polars as pl
 
@@ -11,8 +9,7 @@ from streamids.formats.records import UNKNOWN
 from streamids.pipeline.snapshot import decode
 from streamids.synthetic.zeek import zeek_lines
 from tests.apache_kafka.deployment import wait_for
-
-SCHEMAS = Path(__file__).parents[2] / "schemas"
+from tests.schemas import validator
 
 
 def unlabelled(flows):
@@ -86,8 +83,7 @@ class Site:
         return lane["model"]["detector"]
 
     def assert_fits_schema(self, topic):
-        schema = json.loads((SCHEMAS / f"{topic}.v1.json").read_text())
-        validator, messages = jsonschema.Draft202012Validator(schema), self.read(topic)
+        messages = self.read(topic)
         assert messages
         for message in messages:
-            validator.validate(message)
+            validator(topic).validate(message)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from streamids.alerts.shapes import native
 from streamids.synthetic import attacks
 from streamids.synthetic.scenarios import quiet
 from tests.control.site import Site
@@ -32,8 +33,6 @@ def site(deployment):
 
 @pytest.mark.parametrize("shape", ["native", "ecs"])
 def test_one_label_ends_an_alert_on_every_partition_and_a_correction_brings_it_back(site, shape):
-    from streamids.alerts.shapes import native
-
     site.start("--alert-format", shape)
     for partition in (0, 1):
         site.feed(TRAFFIC, partition)

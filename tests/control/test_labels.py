@@ -4,6 +4,7 @@ import time
 from confluent_kafka import TopicPartition
 
 from streamids.synthetic.scenarios import demo, quiet
+from streamids.worker.control.overview import read_overview
 from tests.control.site import Site, unlabelled
 
 TRAFFIC = quiet(3000)
@@ -14,8 +15,6 @@ def settled(site, count):
     outcomes = ("taught", "repeated", "superseded", "expired", "unknown", "invalid")
 
     def counts():
-        from streamids.worker.control.overview import read_overview
-
         found = read_overview(site.deployment.settings).labels
         return sum(found.get(name, 0) for name in outcomes) >= count and found
 

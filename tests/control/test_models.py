@@ -1,5 +1,6 @@
 from confluent_kafka.admin import NewPartitions
 
+from streamids.pipeline.snapshot import decode, encode
 from streamids.synthetic.scenarios import quiet
 from tests.control.site import Site, same_weights
 
@@ -69,8 +70,6 @@ def test_an_import_reaches_the_partitions_of_its_time_and_standing_events_reach_
 
 
 def test_a_model_that_does_not_fit_is_refused_and_the_worker_goes_on(deployment, tmp_path):
-    from streamids.pipeline.snapshot import decode, encode
-
     site, file = Site(deployment), tmp_path / "model.bin"
     site.start()
     site.feed(part(0).head(200))

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from streamids.cli.main import main
-from tests.apache_kafka.broker import free_port
 from tests.apache_kafka.deployment import Deployment
+from tests.programs import free_port
 
 WRONG_PASSWORD = "not-the-password"
 

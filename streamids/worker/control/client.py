@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from confluent_kafka import ConsumerGroupState
@@ -54,12 +55,14 @@ def send_event(settings: KafkaSettings, event: Event, wait: float) -> Effect:
 
 def send_label(settings: KafkaSettings, label: Label, wait: float) -> dict[str, Any] | None:
     """The label stage's receipt, with `outcome` and `detail`; None if there is none in time."""
+    value = label.model_dump_json(exclude_none=True).encode()
+    write = partial(send_one, settings, settings.topic(LABELS), label.id, value)
+    if not wait:  # then the account need not be allowed to read anything
+        write()
+        return None
     with _new_snapshots(settings) as snapshots:
-        value = label.model_dump_json(exclude_none=True).encode()
-        partition, offset = send_one(settings, settings.topic(LABELS), label.id, value)
-        for manifest in (
-            _manifests(snapshots, LABEL, wait) if wait and held_partitions(settings, wait) else ()
-        ):
+        partition, offset = write()
+        for manifest in _manifests(snapshots, LABEL, wait) if held_partitions(settings, wait) else ():
             for receipt in manifest.notes["receipts"]:
                 if (manifest.partition, receipt["offset"]) == (partition, offset):
                     return receipt
