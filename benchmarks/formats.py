@@ -63,13 +63,16 @@ def files(forms, flows):
             content, count, size = contents(form, flows)
             (path := Path(folder, "flows")).write_bytes(content)
             seconds = time_file(path, count)
-            reference = reference or size / seconds
-            print(f"{form:24}{size / seconds / 1e6:8.0f}{seconds / count * 1e6:10.2f}{size / seconds / reference:13.2f}")
+            rate = size / seconds
+            reference = reference or rate
+            print(f"{form:24}{rate / 1e6:8.0f}{seconds / count * 1e6:10.2f}{rate / reference:13.2f}")
 
 
 def messages(flows):
     zeek = [orjson.dumps(writers.zeek_json(flow)) for flow in flows]
-    dns = orjson.dumps({"ts": 1.7e9, "uid": "C1", "id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "query": "a.example"})
+    dns = orjson.dumps(
+        {"ts": 1.7e9, "uid": "C1", "id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "query": "a.example"}
+    )
     eve = [orjson.dumps(writers.suricata(flow)) for flow in flows]
     batches = {
         "zeek": zeek,

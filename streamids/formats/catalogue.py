@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from streamids.errors import StreamidsError
 from streamids.formats import registry
@@ -44,7 +44,8 @@ class Catalogue:
             sensor for name, sensor in known.items() if wanted in (None, name, name.split("-")[0])
         ]
         self._others = [sensor.is_other_event for sensor in known.values() if sensor.is_other_event]
-        if wanted == TABLE:
+        self.wants_table = wanted == TABLE
+        if self.wants_table:
             self._others = []
         if settings.columns:
             self.sensors.insert(0, self._mapped_flow())
@@ -77,6 +78,20 @@ class Catalogue:
         for found in positions.values():
             found.sort(key=lambda position: sensor.preference(columns[position]))
         return positions
+
+    def check_named(self, columns: Collection[str], sensor: Sensor | None) -> None:
+        """A misspelt name would otherwise leave a label among the features, or a field empty."""
+        settings, present = self.settings, {fold(name) for name in columns}
+        wanted: dict[str, Iterable[str]] = {"--label-column": filter(None, [settings.label_column])}
+        if sensor is None:
+            wanted |= {"--ignore": settings.ignore, "--categorical": settings.categorical}
+        if sensor is None or sensor.name == flow.SENSOR.name:
+            wanted["--columns"] = settings.columns.values()
+        for option, names in wanted.items():
+            if absent := [name for name in names if fold(name) not in present]:
+                raise StreamidsError(
+                    f"{option} names {absent[0]!r}, but the columns are {', '.join(columns)}"
+                )
 
     def headerless(self, line: str) -> tuple[Headerless, str, list[str]] | None:
         """The form, separator and cells of a line that comes without a header."""

@@ -1,7 +1,8 @@
 """A batch of one sensor's raw fields, with readers that check each value and note what is wrong.
 
 A field arrives as text, or as JSON values of one type; the readers give the same result for both.
-Numbers are returned as NumPy arrays in which NaN means missing.
+Numbers are returned as NumPy arrays in which NaN means missing. A reader may reject rows, so whether
+it is called must never depend on other rows of the batch.
 """
 
 from collections.abc import Callable, Mapping, Set
@@ -153,7 +154,7 @@ class Cells:
 
     def address(self, name: str, alternative: str = "") -> pl.Series:
         addresses = self._varied(name, CANONICAL_IPV4, canonical_address)
-        if alternative not in self or not addresses.null_count():
+        if alternative not in self:
             return addresses
         return addresses.zip_with(addresses.is_not_null(), self.address(alternative))
 
@@ -164,7 +165,7 @@ class Cells:
         field = self._fields[name]
         if isinstance(field, pl.Series):
             return field
-        kind = type(next((value for value in field if value is not None), ""))
+        kind: Any = type(next((value for value in field if value is not None), ""))
         return pl.Series(field, dtype=kind).cast(pl.String)
 
     def _floats(self, name: str) -> tuple[Numbers, Mask]:

@@ -1,6 +1,7 @@
 """The rows of a text table, as columns of text. A bad row costs that row alone."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from streamids.formats.headers import Header, sensor_header
 from streamids.formats.one_message import MAX_MESSAGE_BYTES
 
 _MAX_LINES_IN_CELL = 20
+_OPEN_QUOTE = re.compile(rb'(?:^|[\t,;| ])"(?:[^"]|"")++$')
 # nfdump ends with this many lines of totals, the first being the key.
 _FOOTERS = {"summary": 3, "no matching flows": 1, "no matched flows": 1}
 
@@ -200,5 +202,5 @@ def _hold_open_quote(block: bytes) -> tuple[bytes, bytes]:
         return block, b""
     tail = block.rsplit(b"\n", _MAX_LINES_IN_CELL + 1)[-_MAX_LINES_IN_CELL - 1 :]
     odd = [at for at, line in enumerate(tail) if line.count(b'"') % 2]
-    held = b"\n".join(tail[odd[-1] :]) if len(odd) % 2 else b""
+    held = b"\n".join(tail[odd[-1] :]) if odd and _OPEN_QUOTE.search(tail[odd[-1]]) else b""
     return block[: len(block) - len(held)], held

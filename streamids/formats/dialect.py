@@ -78,10 +78,11 @@ class Dialect:
 
 def refuse_day_numbers(columns: list[pl.Series]) -> None:
     for cells in columns:
-        found = cells.head(SAMPLE_ROWS).str.contains(_DAY_NUMBER)
-        if 2 * found.sum() > len(found):
+        sample = cells.head(SAMPLE_ROWS)
+        days = sample.filter(sample.str.contains(_DAY_NUMBER))
+        if 2 * len(days) > len(sample):
             raise StreamidsError(
-                f"{cells.filter(cells.str.contains(_DAY_NUMBER))[0]} looks like a spreadsheet's count of days; "
+                f"{days[0]} looks like a spreadsheet's count of days; "
                 "format that column as a date and time, and save the file again"
             )
 

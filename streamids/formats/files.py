@@ -25,6 +25,8 @@ from streamids.formats.shapes import Unusable, flatten
 from streamids.formats.sources import Progress, Source, open_sources
 from streamids.formats.table_file import TableFile
 
+_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".parquet", ".arff", ".jsonl", ".ndjson"})
+
 
 @dataclass(frozen=True)
 class Messages:
@@ -164,7 +166,7 @@ class _Reader:
         line = 0
         for content in batches(source, self._catalogue):
             if isinstance(content, Texts):
-                parser = parser or self._parser_for(content.values[:SAMPLE_ROWS])
+                parser = parser or self._parser_for(source, content.values[:SAMPLE_ROWS])
                 line = content.lines[-1]
                 yield _JsonBatch(source.name, texts=content, parser=parser)
                 continue
@@ -172,14 +174,7 @@ class _Reader:
                 continue
             notes: tuple[str, ...] = ()
             if table is None or table.header != content.header:
-                table = TableFile(content, self._catalogue)
-                if (
-                    not source.named
-                    and table.sensor
-                    and table.sensor.name == TABLE
-                    and not table.sensor.numbers
-                ):
-                    raise NotRecordsError("it is neither a known format nor a table of numbers")
+                table = TableFile(content, self._catalogue, self._may_be_own_table(source))
                 if table.description not in self._said:
                     self._said.add(table.description)
                     notes = (f"{source.name}: {table.description}",)
@@ -191,10 +186,16 @@ class _Reader:
             cause = f"the file is cut off or damaged here: {source.damage}"
             yield _Batch(source.name, rejects=(Reject(line + 1, cause, None, source.name),))
 
-    def _parser_for(self, sample: list[bytes]) -> MessageParser:
+    def _may_be_own_table(self, source: Source) -> bool:
+        """A folder of logs has other things in it too, so there a table must be named as one."""
+        if self._catalogue.settings.format:
+            return self._catalogue.wants_table
+        return source.named or not _TABLE_SUFFIXES.isdisjoint(Path(source.name.lower()).suffixes)
+
+    def _parser_for(self, source: Source, sample: list[bytes]) -> MessageParser:
         """A file is a table of the user's own only if none of its first records is a sensor's."""
         settings = self._catalogue.settings
-        if (settings.format or TABLE).lower() != TABLE:
+        if settings.format and not self._catalogue.wants_table:
             return self._sensors
         reader = MessageReader(settings.model_copy(update={"format": None}))
         records = []
@@ -204,6 +205,8 @@ class _Reader:
                     records.append(flatten(document))
                     if not settings.format and reader.claims(records[-1]):
                         return self._sensors
+        if not self._may_be_own_table(source):
+            raise NotRecordsError("its records are not those of a known sensor")
         if not records:
             return self._sensors
         self._tables.reader.prime(records)

@@ -20,6 +20,7 @@ class Header:
     columns: tuple[str, ...]
     separator: str
     arff: bool = False
+    zeek: bool = False
     wide_gaps: bool = False
     """IoT-23 joins its label columns to Zeek's with three spaces."""
 
@@ -34,7 +35,7 @@ def sensor_header(line: str, catalogue: Catalogue) -> Header | None:
     line = line.lstrip("\ufeff")
     if zeek := re.match(r"#fields(\W)", line, re.I):
         cells = line[zeek.end() :].replace("   ", zeek[1]).split(zeek[1])
-        return Header(_distinct(cells), zeek[1], wide_gaps="   " in line)
+        return Header(_distinct(cells), zeek[1], zeek=True, wide_gaps="   " in line)
     if not could_be_header(line):
         return None
     for separator in filter(line.__contains__, SEPARATORS):

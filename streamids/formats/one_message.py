@@ -7,8 +7,8 @@ import orjson
 
 from streamids.errors import StreamidsError
 from streamids.formats import own_table
-from streamids.formats.catalogue import SEPARATORS, TABLE, Catalogue, could_be_header, split_line
-from streamids.formats.sensor import Headerless, Sensor, fold
+from streamids.formats.catalogue import SEPARATORS, Catalogue, could_be_header, split_line
+from streamids.formats.sensor import Headerless, Sensor, fold, names
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Path, Plan, Shape, Unusable, as_text, flatten, plan_for
 
@@ -21,6 +21,7 @@ MAX_ENVELOPES = 3
 MAX_TABLES = 4
 _MAX_PLANS = 256
 _BOM = b"\xef\xbb\xbf"
+_ZEEK_HEADERS = names("#separator #set_separator #empty_field #unset_field #path #open #fields #types #close")
 _JSON_KINDS: dict[type, str] = {list: "an array", dict: "an object"}
 
 
@@ -34,7 +35,7 @@ class MessageReader:
         self.catalogue = Catalogue(settings)
         self.tables: dict[own_table.Table, dict[str, str]] = {}
         """The tables met so far, each with the roles of its columns."""
-        self.infers_tables = (settings.format or "").lower() == TABLE
+        self.infers_tables = self.catalogue.wants_table
         self.line_examples: dict[tuple[Headerless, str], Plan] = {}
         """The kinds of line read so far."""
         self._plans: dict[Shape, Plan] = {}
@@ -94,6 +95,7 @@ class MessageReader:
         """Infer a table from many records, where a topic would have only its first to go by."""
         plan = self.plan(tuple(records[0]))
         if not plan.sensor and self._carried(plan, records[0]) is None and len(self.tables) < MAX_TABLES:
+            self.catalogue.check_named({".".join(path): None for flat in records for path in flat}, None)
             self._add_table(records)
 
     def _add_table(self, records: Sequence[Mapping[Path, Any]]) -> None:
@@ -133,6 +135,8 @@ class MessageReader:
         return (plan.sensor, _row(plan, flat)) if plan.sensor else None
 
     def _read_line(self, message: bytes) -> Found:
+        if message[:1] == b"\0":
+            raise Unusable("the message is not JSON; it may be Avro or Protobuf, which are not read")
         line = _decoded(message).strip("\r\n")
         if not line.strip():
             raise Unusable("the message is empty")
@@ -142,10 +146,10 @@ class MessageReader:
             raise Unusable("the message is not JSON, and has more than one line")
         if headerless := self.catalogue.headerless(line):
             form, separator, cells = headerless
-            names = form.fields
-            if fold(cells[0]) == fold(names[0]) and list(map(fold, cells)) == list(map(fold, names)):
+            fields = form.fields
+            if fold(cells[0]) == fold(fields[0]) and list(map(fold, cells)) == list(map(fold, fields)):
                 return None
-            flat: dict[Path, Any] = {(name,): cell for name, cell in zip(names, cells, strict=True)}
+            flat: dict[Path, Any] = {(name,): cell for name, cell in zip(fields, cells, strict=True)}
             plan = self.plan(tuple(flat))
             if plan.sensor:
                 self.line_examples[form, separator] = plan
@@ -153,25 +157,7 @@ class MessageReader:
             return None if plan.other_event else self._read_new_table(flat)
         if could_be_header(line) and any(self.catalogue.recognise(split_line(line, at)) for at in SEPARATORS):
             return None
-        if message[:1] == b"\0":
-            raise Unusable("the message is not JSON; it may be Avro or Protobuf, which are not read")
         raise Unusable("the message is neither a JSON object nor a known kind of line; see --fields")
-
-
-_ZEEK_HEADERS = tuple(
-    f"#{word}"
-    for word in (
-        "separator",
-        "set_separator",
-        "empty_field",
-        "unset_field",
-        "path",
-        "open",
-        "fields",
-        "types",
-        "close",
-    )
-)
 
 
 def _decoded(message: bytes) -> str:
@@ -203,6 +189,6 @@ def _row(plan: Plan, flat: Mapping[Path, Any]) -> Row:
         value = flat[path]
         if type(value) not in _JSON_KINDS:
             row[name] = as_text(value)
-        elif name not in plan.sensor.shadowed:
+        elif type(value) is list or name not in plan.sensor.shadowed:
             raise Unusable(f"{plan.sensor.name}: {name} is {_JSON_KINDS[type(value)]}, not a single value")
     return row

@@ -88,9 +88,9 @@ class Sensor:
     def field_for(self, column: str) -> str | None:
         return self.spellings.get(fold(column))
 
-    def preference(self, column: str) -> tuple[int, str]:
+    def preference(self, column: str) -> tuple[int, bool, str]:
         """Of two columns that spell one field, the one that sorts first by this is read."""
-        return self._ranks.get(fold(column), 0), column
+        return self._ranks.get(fold(column), 0), column != self.field_for(column), column
 
     def matches(self, keys: Set[str]) -> bool:
         return all(not mark.isdisjoint(keys) for mark in self._marks)

@@ -113,7 +113,7 @@ class Source:
 
 
 def line_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """Blocks that end in a newline. A line past the limit is cut to just over it, for its reader to reject."""
+    """Blocks that end in a newline. An overlong line is cut short, but stays over the limit."""
     rest = b""
     for piece in pieces:
         block = rest + piece

@@ -3,8 +3,8 @@
 import numpy as np
 
 from streamids.formats.cells import Numbers
-from streamids.formats.words import Words
 from streamids.formats.network import ACK, FIN, RST, SYN
+from streamids.formats.words import Words
 
 STATES = ("S0", "S1", "SF", "REJ", "S2", "S3", "RSTO", "RSTR", "RSTOS0", "RSTRH", "SH", "SHR", "OTH")
 _NOT_KNOWN = len(STATES)

@@ -4,27 +4,30 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamids.errors import StreamidsError
 from streamids.formats import dialect, own_table
 from streamids.formats.catalogue import Catalogue
+from streamids.formats.contents import NotRecordsError
 from streamids.formats.delimited import Rows
 from streamids.formats.normalise import Raw
 from streamids.formats.records import FLOW
-from streamids.formats.sensor import Sensor, fold
+from streamids.formats.sensor import Sensor
 
 
 class TableFile:
-    def __init__(self, first: Rows, catalogue: Catalogue) -> None:
+    def __init__(self, first: Rows, catalogue: Catalogue, may_be_own: bool) -> None:
         self.header = first.header
         self._settings = settings = catalogue.settings
         columns = self.header.columns
         sample = first.frame.head(dialect.SAMPLE_ROWS)
         self.sensor: Sensor | None = catalogue.recognise(columns)
         self._fields: dict[str, str] = {}
-        if self.sensor is None and catalogue.is_other_event(columns):
+        other_zeek_log = self.header.zeek and not catalogue.wants_table and not settings.columns
+        if self.sensor is None and (other_zeek_log or catalogue.is_other_event(columns)):
             self.description = "not a log of flows; its rows are skipped"
             return
-        self._check_named_columns()
+        if self.sensor is None and not may_be_own:
+            raise NotRecordsError(f"its columns are not those of {settings.format or 'a known sensor'}")
+        catalogue.check_named(columns, self.sensor)
         if self.sensor:
             self.description = self.sensor.name
         else:
@@ -75,8 +78,6 @@ class TableFile:
 
     def _infer_table(self, sample: pl.DataFrame) -> Sensor:
         settings = self._settings
-        if settings.format and settings.format.lower() != "table":
-            raise StreamidsError(f"its columns are not those of {settings.format}")
         # Either mark will do here: the question is only which columns hold numbers.
         samples = {
             name: dialect.plain_numbers(dialect.plain_numbers(cells, "point"), "comma").to_list()
@@ -85,21 +86,6 @@ class TableFile:
         roles = own_table.infer_roles(samples, settings)
         self.description = own_table.describe(roles)
         return own_table.build_table(roles)
-
-    def _check_named_columns(self) -> None:
-        """A misspelt name would otherwise leave a label among the features, or a field empty."""
-        settings, present = self._settings, {fold(name) for name in self.header.columns}
-        named = {"--label-column": [settings.label_column] if settings.label_column else []}
-        if self.sensor is None:
-            named |= {"--ignore": list(settings.ignore), "--categorical": list(settings.categorical)}
-        if self.sensor is None or self.sensor.name == "flow":
-            named["--columns"] = list(settings.columns.values())
-        for option, names in named.items():
-            for name in names:
-                if fold(name) not in present:
-                    raise StreamidsError(
-                        f"{option} names {name!r}, but the columns are {', '.join(self.header.columns)}"
-                    )
 
 
 def _ends_in_total(frame: pl.DataFrame) -> bool:

@@ -33,12 +33,18 @@ from tests.formats.reading import parse, read_bytes
 HANG_SECONDS = 60
 
 VALUES = [
-    *b"null true false NaN Infinity -1 -0 0 0.5 1e308 1e999 1e-400 65536 18446744073709551616 [] {} [[1]] -".split(),
-    *b'"" "-" "NaN" "0x" "7" "1,234" "::ffff:1.2.3.4" "\\ud800" "\\u0000" {"a":1} 04/01/2018 1,5 "a,b"'.split(),
-    *b'"2024-13-01T00:00:00Z" "0001-01-01T00:00:00Z" "2024-01-04T09:00:60Z" "2024-01-04T09:00:00+99:00"'.split(),
-    b"", b'" 7 "', b'"2024-01-04 09:00"', b"9" * 400, b"[" * 3000, b'"' + b"x" * 2000 + b'"',
+    *b"null true false NaN Infinity -1 -0 0 0.5 1e308 1e999 1e-400 65536 18446744073709551616".split(),
+    *b'[] {} [[1]] - "" "-" "NaN" "0x" "7" "1,234" "::ffff:1.2.3.4" "\\ud800" "\\u0000" {"a":1}'.split(),
+    *b'04/01/2018 1,5 "a,b" "2024-13-01T00:00:00Z" "0001-01-01T00:00:00Z" "2024-01-04T09:00:60Z"'.split(),
+    b'"2024-01-04T09:00:00+99:00"', b"", b'" 7 "', b'"2024-01-04 09:00"',
+    b"9" * 400, b"[" * 3000, b'"' + b"x" * 2000 + b'"',
 ]  # fmt: skip
-BYTES = [*(bytes([byte]) for byte in b"\n\r\t ,;|\"'\\{}[]:#%@\0\xff\xc3"), b"\xef\xbb\xbf", b"   ", b"\n#fields\t"]
+BYTES = [
+    *(bytes([byte]) for byte in b"\n\r\t ,;|\"'\\{}[]:#%@\0\xff\xc3"),
+    b"\xef\xbb\xbf",
+    b"   ",
+    b"\n#fields\t",
+]
 _TOKEN = re.compile(rb'"[^"\n]*"|[\w.+-]+')
 
 
@@ -84,7 +90,9 @@ def check_contract(result):
         assert row["attack_class"] is None or row["label"] == 1
         assert all(math.isfinite(value) for value in row.values() if isinstance(value, float)), row
         if row["layout"] == "flow":
-            numbers = [value for name, value in row.items() if type(value) in (int, float) and name != "label"]
+            numbers = [
+                value for name, value in row.items() if type(value) in (int, float) and name != "label"
+            ]
             assert min(numbers) >= 0, row
             assert all((row[name] or 0) <= 65535 for name in ("src_port", "dst_port")), row
             assert all(canonical_address(row[n]) == row[n] for n in ("src_ip", "dst_ip") if row[n]), row
@@ -110,7 +118,8 @@ def check(form, clean, content):
     check_contract(fast)
     assert len(fast.rows) + len(fast.rejects) + fast.skipped == len(messages)
     general = parse(messages, fast=False, **settings)
-    assert fast == general, [pair for pair in zip(fast.rejects + fast.rows, general.rejects + general.rows, strict=False) if pair[0] != pair[1]][:1]
+    for ours, theirs in zip(fast.rejects + fast.rows, general.rejects + general.rows, strict=True):
+        assert ours == theirs, (ours, theirs)
 
 
 def main():

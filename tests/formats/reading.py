@@ -21,8 +21,12 @@ class Result:
     notes: list = field(default_factory=list, compare=False)
 
     def add(self, parsed, before=0):
-        rows = [row | {"layout": found.layout.name} for found in parsed.records for row in found.frame.to_dicts()]
-        self.rows += [row | {"index": row["index"] + before} for row in sorted(rows, key=lambda row: row["index"])]
+        rows = [
+            row | {"layout": found.layout.name} for found in parsed.records for row in found.frame.to_dicts()
+        ]
+        self.rows += [
+            row | {"index": row["index"] + before} for row in sorted(rows, key=lambda row: row["index"])
+        ]
         self.rejects += [(reject.index + before, reject.cause) for reject in parsed.rejects]
         self.skipped += parsed.skipped
         self.notes += parsed.notes

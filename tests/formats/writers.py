@@ -51,7 +51,10 @@ def made_up_flows(count, seed=0):
         source = f"10.{draw.randrange(4)}.{draw.randrange(256)}.{draw.randrange(1, 255)}"
         destination = f"198.51.{draw.randrange(256)}.{draw.randrange(1, 255)}"
         if serial % 20 == 7:
-            source, destination = f"2001:db8::{draw.randrange(1, 999):x}", f"2001:db8:1::{draw.randrange(1, 99):x}"
+            source, destination = (
+                f"2001:db8::{draw.randrange(1, 999):x}",
+                f"2001:db8:1::{draw.randrange(1, 99):x}",
+            )
         protocol, port = draw.choice([("tcp", 443), ("tcp", 80), ("tcp", 22), ("udp", 53)])
         packets = draw.randrange(1, 200), draw.randrange(1, 400)
         sizes = (count * draw.randrange(60, 1400) for count in packets)
@@ -71,7 +74,8 @@ def zeek(flow):
         "id.resp_h": flow.dst_ip, "id.resp_p": flow.dst_port, "proto": flow.protocol,
         "service": {443: "ssl", 80: "http", 53: "dns"}.get(flow.dst_port), "duration": flow.duration,
         "orig_bytes": flow.payloads()[0], "resp_bytes": flow.payloads()[1], "conn_state": "SF",
-        "local_orig": True, "local_resp": False, "missed_bytes": 0, "history": "ShADadFf" if flow.tcp else "Dd",
+        "local_orig": True, "local_resp": False, "missed_bytes": 0,
+        "history": "ShADadFf" if flow.tcp else "Dd",
         "orig_pkts": flow.src_packets, "orig_ip_bytes": flow.src_bytes, "resp_pkts": flow.dst_packets,
         "resp_ip_bytes": flow.dst_bytes, "tunnel_parents": None,
     }  # fmt: skip
@@ -94,7 +98,8 @@ def suricata(flow, kind="flow"):
     return {
         "timestamp": end, "flow_id": 10**15 + flow.serial, "in_iface": "eth0", "event_type": kind,
         "src_ip": flow.src_ip, "src_port": flow.src_port, "dest_ip": flow.dst_ip, "dest_port": flow.dst_port,
-        "proto": flow.protocol.upper(), kind: counts | {"start": start, "end": end, "age": int(flow.duration)},
+        "proto": flow.protocol.upper(),
+        kind: counts | {"start": start, "end": end, "age": int(flow.duration)},
     } | ({"tcp": flags} if flow.tcp else {})  # fmt: skip
 
 
@@ -143,7 +148,8 @@ def nfdump_csv(flow):
     return {
         "firstSeen": stamp(flow.time, "%Y-%m-%d %H:%M:%S.000"), "duration": f"{flow.duration:.3f}",
         "proto": NUMBERS[flow.protocol], "srcAddr": flow.src_ip, "srcPort": flow.src_port,
-        "dstAddr": flow.dst_ip, "dstPort": flow.dst_port, "packets": flow.src_packets, "bytes": flow.src_bytes,
+        "dstAddr": flow.dst_ip, "dstPort": flow.dst_port, "packets": flow.src_packets,
+        "bytes": flow.src_bytes,
         "flows": 1,
     }  # fmt: skip
 
@@ -161,20 +167,24 @@ def argus(flow):
 def packetbeat(flow, final=True):
     sent, received = flow.frames()
     return {
-        "@timestamp": stamp(flow.end + 30), "type": "flow", "flow": {"id": f"EQQA{flow.serial:020}", "final": final},
+        "@timestamp": stamp(flow.end + 30), "type": "flow",
+        "flow": {"id": f"EQQA{flow.serial:020}", "final": final},
         "event": {
             "dataset": "flow", "action": "network_flow", "type": ["connection"], "start": stamp(flow.time),
             "end": stamp(flow.end), "duration": int(flow.duration) * 10**9,
         },
         "source": {"ip": flow.src_ip, "port": flow.src_port, "bytes": sent, "packets": flow.src_packets},
-        "destination": {"ip": flow.dst_ip, "port": flow.dst_port, "bytes": received, "packets": flow.dst_packets},
+        "destination": {
+            "ip": flow.dst_ip, "port": flow.dst_port, "bytes": received, "packets": flow.dst_packets,
+        },
         "network": {"transport": flow.protocol, "bytes": sent + received}, "agent": {"type": "packetbeat"},
     }  # fmt: skip
 
 
 def cic_features(flow):
     return dict.fromkeys(cicflowmeter.LAYOUT.numeric, round(flow.src_bytes / 7, 4)) | {
-        "dst_port": flow.dst_port, "protocol": NUMBERS[flow.protocol], "flow_duration": int(flow.duration * 1e6),
+        "dst_port": flow.dst_port, "protocol": NUMBERS[flow.protocol],
+        "flow_duration": int(flow.duration * 1e6),
         "total_fwd_packets": flow.src_packets, "total_bwd_packets": flow.dst_packets, "Label": "BENIGN",
         "total_length_of_fwd_packets": flow.payloads()[0], "total_length_of_bwd_packets": flow.payloads()[1],
     }  # fmt: skip
@@ -182,7 +192,12 @@ def cic_features(flow):
 
 def cic(flow):
     time = stamp(flow.time, "%d/%m/%Y %I:%M:%S %p")
-    return {"Src IP": flow.src_ip, "Src Port": flow.src_port, "Dst IP": flow.dst_ip, "Timestamp": time} | cic_features(flow)
+    return {
+        "Src IP": flow.src_ip,
+        "Src Port": flow.src_port,
+        "Dst IP": flow.dst_ip,
+        "Timestamp": time,
+    } | cic_features(flow)
 
 
 def unsw_raw(flow):
@@ -231,7 +246,9 @@ def table(records, separator=",", header=True, unset=""):
 
 
 def zeek_tsv(records):
-    rows = [{name: "FT"[cell] if type(cell) is bool else cell for name, cell in row.items()} for row in records]
+    rows = [
+        {name: "FT"[cell] if type(cell) is bool else cell for name, cell in row.items()} for row in records
+    ]
     opening = b"#separator \\x09\n#unset_field\t-\n#path\tconn\n#fields\t"
     return opening + table(rows, "\t", unset="-") + b"#close\t2024-01-04-10-00-00\n"
 
@@ -244,7 +261,10 @@ def arff(records):
 # Each form's record writer and file writer.
 FORMS = {
     "zeek-json": (zeek_json, json_lines),
-    "zeek-json-iso": (lambda flow: {"_path": "conn"} | zeek_json(flow) | {"ts": stamp(flow.time)}, json_lines),
+    "zeek-json-iso": (
+        lambda flow: {"_path": "conn"} | zeek_json(flow) | {"ts": stamp(flow.time)},
+        json_lines,
+    ),
     "zeek-tagged": (lambda flow: {"conn": zeek_json(flow)}, json_lines),
     "zeek-in-filebeat": (lambda flow: in_filebeat(zeek_json(flow)), json_lines),
     "zeek-tsv": (zeek, zeek_tsv),

@@ -86,13 +86,17 @@ SENSOR = Sensor(
     marks=("StartTime", "SrcAddr|DstAddr", "TotPkts|TotBytes|SrcBytes|SrcPkts", "Sport|Dport|Dur"),
     numbers=names("StartTime Dur Sport Dport TotPkts TotBytes SrcBytes DstBytes SrcPkts DstPkts"),
     texts=names("Proto SrcAddr DstAddr State"),
-    aliases={"stime": "StartTime", "saddr": "SrcAddr", "daddr": "DstAddr", "pkts": "TotPkts"}
-    | {"bytes": "TotBytes", "sbytes": "SrcBytes", "dbytes": "DstBytes", "spkts": "SrcPkts", "dpkts": "DstPkts"},
+    # The names that `ra -s` takes, which some exports use as headers.
+    aliases={
+        "stime": "StartTime", "saddr": "SrcAddr", "daddr": "DstAddr", "pkts": "TotPkts", "bytes": "TotBytes",
+        "sbytes": "SrcBytes", "dbytes": "DstBytes", "spkts": "SrcPkts", "dpkts": "DstPkts",
+    },
     normalise=_normalise,
     label=_label,
     example={
         "StartTime": "2023/11/14 22:13:20.250000", "Dur": 1.5, "Proto": "tcp", "SrcAddr": "10.1.2.3",
-        "Sport": 50312, "Dir": "   ->", "DstAddr": "192.0.2.80", "Dport": 443, "State": "FSPA_FSPA", "sTos": 0,
+        "Sport": 50312, "Dir": "   ->", "DstAddr": "192.0.2.80", "Dport": 443, "State": "FSPA_FSPA",
+        "sTos": 0,
         "dTos": 0, "TotPkts": 18, "TotBytes": 6088, "SrcBytes": 1360, "SrcPkts": 10, "Label": "",
     },
 )  # fmt: skip

@@ -6,8 +6,8 @@ from streamids.formats.cells import Cells, Columns, missing
 from streamids.formats.sensor import Headerless, Sensor, names
 
 _DEFAULT_FIELDS = names(
-    "version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes start end action "
-    "log-status"
+    "version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes start end "
+    "action log-status"
 )
 
 
@@ -40,7 +40,11 @@ def _normalise(cells: Cells) -> Columns:
 
 SENSOR = Sensor(
     name="aws-vpc",
-    marks=("srcaddr|pkt-srcaddr|log-status", "dstaddr|pkt-dstaddr|interface-id", "start|end|action|interface-id"),
+    marks=(
+        "srcaddr|pkt-srcaddr|log-status",
+        "dstaddr|pkt-dstaddr|interface-id",
+        "start|end|action|interface-id",
+    ),
     numbers=names("srcport dstport packets bytes start end tcp-flags"),
     texts=names("srcaddr dstaddr pkt-srcaddr pkt-dstaddr protocol action log-status"),
     normalise=_normalise,

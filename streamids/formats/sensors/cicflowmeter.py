@@ -1,4 +1,4 @@
-"""CICFlowMeter and the CIC-IDS datasets. With addresses a row is a flow; without, its statistics are features."""
+"""CICFlowMeter and the CIC-IDS datasets. A row with addresses is a flow; any other gives its statistics."""
 
 import numpy as np
 

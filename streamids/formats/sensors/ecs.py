@@ -32,7 +32,7 @@ def _normalise(cells: Cells) -> Columns:
 
     source, destination = cells.address("source.ip"), cells.address("destination.ip")
     start = cells.time("event.start")
-    time = first_known(start, cells.time("@timestamp")) if np.isnan(start).any() else start
+    time = first_known(start, cells.time("@timestamp"))
     cells.require({"source.ip": source, "destination.ip": destination})
     protocol = cells.protocol("network.transport").otherwise(cells.protocol("network.iana_number"))
     # Packetbeat watches both directions, and leaves out the counters of one that was silent.
@@ -61,7 +61,8 @@ SENSOR = Sensor(
     marks=(
         "source.ip",
         "destination.ip",
-        "network.transport|network.iana_number|network.bytes|network.packets|event.dataset|event.start|flow.final",
+        "network.transport|network.iana_number|network.bytes|network.packets|"
+        "event.dataset|event.start|flow.final",
     ),
     numbers=names(
         "@timestamp event.start event.end event.duration source.port destination.port source.bytes "
@@ -75,7 +76,7 @@ SENSOR = Sensor(
     ),
     aliases={"source.address": "source.ip", "destination.address": "destination.ip"},
     normalise=_normalise,
-    shadowed=("type", "event.action", "network.protocol"),
+    shadowed=("type",),
     is_other_event=_is_other_event,
     example={
         "@timestamp": "2023-11-14T22:14:25.000Z",

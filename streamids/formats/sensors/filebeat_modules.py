@@ -54,8 +54,10 @@ ZEEK = _module(
     is_other_event=_is_other_zeek_log,
     example={
         "@timestamp": "2023-11-14T22:14:25.000Z", "event": {"module": "zeek", "dataset": "zeek.connection"},
-        "source": _ENDPOINTS["source"] | {"bytes": 1220}, "destination": _ENDPOINTS["destination"] | {"bytes": 4616},
-        "network": {"transport": "tcp", "protocol": "ssl"}, "temp": {"duration": 1.5}, "service": {"type": "zeek"},
+        "source": _ENDPOINTS["source"] | {"bytes": 1220},
+        "destination": _ENDPOINTS["destination"] | {"bytes": 4616},
+        "network": {"transport": "tcp", "protocol": "ssl"}, "temp": {"duration": 1.5},
+        "service": {"type": "zeek"},
         "zeek": {
             "session_id": "CkT4xq2mB9aLw7Rz1e",
             "connection": {"ts": 1700000000.25, "state": "SF", "history": "ShADadFf", "missed_bytes": 0},
@@ -77,11 +79,12 @@ SURICATA = _module(
     marks=("suricata.eve.event_type",),
     example={
         "@timestamp": "2023-11-14T22:14:25.000Z",
-        "event": {"module": "suricata", "start": "2023-11-14T22:13:20.250Z", "end": "2023-11-14T22:13:21.750Z"},
-        "source": _ENDPOINTS["source"] | {"bytes": 1360}, "destination": _ENDPOINTS["destination"] | {"bytes": 4728},
+        "event": {"start": "2023-11-14T22:13:20.250Z", "end": "2023-11-14T22:13:21.750Z"},
+        "source": _ENDPOINTS["source"] | {"bytes": 1360},
+        "destination": _ENDPOINTS["destination"] | {"bytes": 4728},
         "network": {"transport": "tcp", "protocol": "tls"}, "host": {"name": "sensor-1"},
         "suricata": {
-            "eve": {"event_type": "flow", "flow_id": "1503318740021946", "tcp": suricata.SENSOR.example["tcp"]}
+            "eve": {name: suricata.SENSOR.example[name] for name in ("event_type", "flow_id", "tcp")}
         },
     },
 )  # fmt: skip

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from streamids.formats.cells import Cells, Columns, first_known
+from streamids.formats.cells import Cells, Columns, first_known, missing
 from streamids.formats.labels import by_name
 from streamids.formats.sensor import Sensor, names
 
@@ -13,7 +13,7 @@ _COUNTS = names("src_bytes dst_bytes src_packets dst_packets")
 def _normalise(cells: Cells, addressed: bool = True) -> Columns:
     source, destination = cells.address("src_ip"), cells.address("dst_ip")
     if addressed:
-        cells.require({"src_ip": cells.address("src_ip", "dst_ip") if source.null_count() else source})
+        cells.reject(missing(source) & missing(destination), "src_ip", "is missing")
     time = cells.time("time")
     return {
         "sensor_id": cells.identifier("sensor_id"),
@@ -44,7 +44,8 @@ SENSOR = Sensor(
     label=by_name,
     shadowed=("service",),
     example={
-        "time": 1700000000.25, "src_ip": "10.1.2.3", "src_port": 50312, "dst_ip": "192.0.2.80", "dst_port": 443,
+        "time": 1700000000.25, "src_ip": "10.1.2.3", "src_port": 50312, "dst_ip": "192.0.2.80",
+        "dst_port": 443,
         "protocol": "tcp", "duration": 1.5, "src_bytes": 1220, "dst_bytes": 4616, "src_packets": 10,
         "dst_packets": 8, "service": "ssl", "state": "SF", "tcp_flags": 19,
     },

@@ -89,13 +89,18 @@ def _repeats(frame: pl.DataFrame, memory: dict[str, Any]) -> Mask:
 
 SENSOR = Sensor(
     name="suricata",
-    marks=("event_type", "src_ip|dest_ip|stats|engine", "flow_id|flow.start|netflow.start|pcap_cnt|in_iface|pkt_src|alert|anomaly|dns|stats|engine"),
+    marks=(
+        "event_type",
+        "src_ip|dest_ip|stats|engine",
+        "flow_id|flow.start|netflow.start|pcap_cnt|in_iface|pkt_src|alert|anomaly|dns|stats|engine",
+    ),
     numbers=names(
         "src_port dest_port flow.start flow.end flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver "
         "flow.bytes_toclient netflow.start netflow.end netflow.pkts netflow.bytes"
     ),
     texts=names(
-        "event_type flow_id src_ip dest_ip proto app_proto host tcp.tcp_flags tcp.tcp_flags_ts tcp.tcp_flags_tc"
+        "event_type flow_id src_ip dest_ip proto app_proto host tcp.tcp_flags tcp.tcp_flags_ts "
+        "tcp.tcp_flags_tc"
     ),
     normalise=_normalise,
     shadowed=("host",),

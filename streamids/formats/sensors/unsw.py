@@ -9,15 +9,16 @@ from streamids.formats.states import connection_state
 
 _RAW_FIELDS = names(
     "srcip sport dstip dsport proto state dur sbytes dbytes sttl dttl sloss dloss service sload dload spkts "
-    "dpkts swin dwin stcpb dtcpb smeansz dmeansz trans_depth res_bdy_len sjit djit stime ltime sintpkt dintpkt "
-    "tcprtt synack ackdat is_sm_ips_ports ct_state_ttl ct_flw_http_mthd is_ftp_login ct_ftp_cmd ct_srv_src "
-    "ct_srv_dst ct_dst_ltm ct_src_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_ltm attack_cat label"
+    "dpkts swin dwin stcpb dtcpb smeansz dmeansz trans_depth res_bdy_len sjit djit stime ltime sintpkt "
+    "dintpkt tcprtt synack ackdat is_sm_ips_ports ct_state_ttl ct_flw_http_mthd is_ftp_login ct_ftp_cmd "
+    "ct_srv_src ct_srv_dst ct_dst_ltm ct_src_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_ltm "
+    "attack_cat label"
 )
 _NUMERIC = names(
-    "dur spkts dpkts sbytes dbytes rate sttl dttl sload dload sloss dloss sinpkt dinpkt sjit djit swin stcpb "
-    "dtcpb dwin tcprtt synack ackdat smean dmean trans_depth response_body_len ct_srv_src ct_state_ttl "
-    "ct_dst_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_ltm is_ftp_login ct_ftp_cmd ct_flw_http_mthd "
-    "ct_src_ltm ct_srv_dst is_sm_ips_ports"
+    "dur spkts dpkts sbytes dbytes rate sttl dttl sload dload sloss dloss sinpkt dinpkt sjit djit swin "
+    "stcpb dtcpb dwin tcprtt synack ackdat smean dmean trans_depth response_body_len ct_srv_src "
+    "ct_state_ttl ct_dst_ltm ct_src_dport_ltm ct_dst_sport_ltm ct_dst_src_ltm is_ftp_login ct_ftp_cmd "
+    "ct_flw_http_mthd ct_src_ltm ct_srv_dst is_sm_ips_ports"
 )
 # `state` is Argus's here, so it must not take the name of the flow's.
 LAYOUT = Layout("unsw", _NUMERIC, (("proto", 16), ("service", 16), ("argus_state", 12)))
@@ -75,7 +76,7 @@ FEATURES = Sensor(
     marks=("sbytes|dbytes", "ct_state_ttl|ct_srv_src", "smean|sinpkt"),
     numbers=_NUMERIC,
     texts=names("proto service state"),
-    aliases={"attack_cat": "attack_class"},
+    aliases={"attack_cat": "attack_class", "argus_state": "state"},
     normalise=_normalise_features,
     layout=LAYOUT,
     label=by_name,

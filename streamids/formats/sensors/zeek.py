@@ -5,13 +5,14 @@ from collections.abc import Set
 import numpy as np
 
 from streamids.formats.cells import Cells, Columns, first_known
-from streamids.formats.network import ACK, FIN, RST, SYN, protocol_name
+from streamids.formats.network import ACK, FIN, RST, SYN
 from streamids.formats.sensor import Headerless, Sensor, fold, names
 from streamids.formats.states import STATES
 
 _DEFAULT_FIELDS = names(
     "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes resp_bytes conn_state "
-    "local_orig local_resp missed_bytes history orig_pkts orig_ip_bytes resp_pkts resp_ip_bytes tunnel_parents"
+    "local_orig local_resp missed_bytes history orig_pkts orig_ip_bytes resp_pkts resp_ip_bytes "
+    "tunnel_parents"
 )
 _CONN_KEYS = {fold(name) for name in (*_DEFAULT_FIELDS, "id", "ip_proto", "label")}
 # One telling field of each standard log, or of each family of them.
@@ -19,7 +20,8 @@ _OTHER_KEYS = {
     fold(name)
     for name in names(
         "id.orig_h _write_ts fuid uids ts_delta mem pkts_proc certificate.serial fingerprint note "
-        "software_type port_num host_ip filter hashAlgorithm compile_ts is_exe analyzer_name metric_type notice"
+        "software_type port_num host_ip filter hashAlgorithm compile_ts is_exe analyzer_name metric_type "
+        "notice"
     )
 }
 # These report connections that are still open, and that the conn log will have later.
@@ -49,18 +51,15 @@ def state_name(text: str) -> str:
     return text.upper()
 
 
-def _transport(text: str) -> str | None:
-    return None if text.lower() == "unknown_transport" else protocol_name(text)
-
-
 def _normalise(cells: Cells) -> Columns:
     if "_path" in cells:
         cells.skip(cells.coded("_path", lambda path: path.lower() in _INTERIM_LOGS) == 1)
     time, source, destination = cells.time("ts"), cells.address("id.orig_h"), cells.address("id.resp_h")
     source_port, destination_port = cells.port("id.orig_p"), cells.port("id.resp_p")
-    protocol = cells.text("proto", _transport)
-    if protocol.missing().any():
-        protocol = protocol.otherwise(cells.protocol("ip_proto")).otherwise(cells.protocol("proto"))
+    protocol = cells.protocol("proto")
+    protocol = protocol.unless(
+        protocol.among("unknown_transport", None), cells.protocol("ip_proto").otherwise(protocol)
+    )
     cells.require({"ts": time, "id.orig_h": source, "id.resp_h": destination})
     cells.require({"id.orig_p": source_port, "id.resp_p": destination_port, "proto": protocol})
     return {
@@ -88,9 +87,12 @@ SENSOR = Sensor(
     name="zeek",
     marks=("conn_state|orig_pkts|orig_ip_bytes|orig_bytes", "uid|id.orig_h|id.resp_h"),
     numbers=names(
-        "ts id.orig_p id.resp_p duration orig_bytes resp_bytes orig_pkts resp_pkts orig_ip_bytes resp_ip_bytes"
+        "ts id.orig_p id.resp_p duration orig_bytes resp_bytes orig_pkts resp_pkts orig_ip_bytes "
+        "resp_ip_bytes"
     ),
-    texts=names("uid id.orig_h id.resp_h proto ip_proto service conn_state history local_orig local_resp _path"),
+    texts=names(
+        "uid id.orig_h id.resp_h proto ip_proto service conn_state history local_orig local_resp _path"
+    ),
     aliases={"detailed_label": "attack_class"},
     normalise=_normalise,
     headerless=tuple(
