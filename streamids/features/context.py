@@ -15,14 +15,15 @@ from streamids.features.traits import Keys, Sizes
 # Half-lives.
 BURST, RECENT, SLOW, LASTING = MINUTE, 10 * MINUTE, 3 * HOUR, 3 * DAY
 
+_UPLOAD_WORTH_A_FLOW = 1e5
 _FULL_WEIGHT_BURST = 10
 _FLOWS_PER_LOAD = 100
 
 # A channel is a client, a server and a port.
-_CHANNELS = Table(buckets=10240, patience=15 * MINUTE)
-_PAIRS = Table(buckets=8192, patience=HOUR)
+_CHANNELS = Table(buckets=10240, patience=4 * MINUTE)
+_PAIRS = Table(buckets=8192, patience=4 * MINUTE)
 _CLIENTS = Table(buckets=4096, patience=6 * HOUR)
-_SERVERS = Table(buckets=4096, patience=6 * HOUR)
+_SERVERS = Table(buckets=4096, patience=3 * HOUR)
 
 
 class Context(NamedTuple):
@@ -62,7 +63,7 @@ def advance(
     probe = failed * channel.lapsed(SLOW)
 
     pair_sums: Sums = {
-        "use": (one, LASTING),
+        "use": (one + surplus / _UPLOAD_WORTH_A_FLOW, LASTING),
         "flows": (one, RECENT),
         "ports": (channel.lapsed(HOUR), HOUR),
         "upload": (surplus, HOUR),
@@ -79,7 +80,7 @@ def advance(
     }
     clients, _, client = _CLIENTS.add(context.clients, visits, (keys.client,), client_sums)
     server_sums: Sums = {
-        "audience": (pair_seen.lapsed(LASTING), LASTING),
+        "use": (one, LASTING),
         "burst": (one, BURST),
         "flows": (one, RECENT),
         "failures": (failed, RECENT),
@@ -97,8 +98,8 @@ def advance(
     outside = 1 - keys.server_home
     # The Internet scans all day. Counting that would make a scan from inside look ordinary.
     not_inbound = jnp.maximum(keys.client_home, outside)
-    # 1 for a server that only this client uses, and near 0 once a handful of others do.
-    obscure = 1 / (1 + (jnp.maximum(server["audience"] - 1, 0) / 3) ** 3)
+    # 1 for a server that only this client uses, and near 0 once a handful of others use it as much.
+    obscure = 1 / (1 + (jnp.maximum(server["use"] / rhythm.calls - 1, 0) / 3) ** 3)
     by_others = jnp.maximum(server["all_uploads"] - pair["all_uploads"], 0)
     features = {
         "src_flows": client["burst"],
