@@ -25,7 +25,8 @@ import sys
 from confluent_kafka import Producer
 
 address, topic, *files = sys.argv[1:]
-producer = Producer({"bootstrap.servers": address, "enable.idempotence": True, "delivery.report.only.error": True})
+properties = {"enable.idempotence": True, "delivery.report.only.error": True}
+producer = Producer({"bootstrap.servers": address, **properties})
 for file in files:
     for line in open(file, "rb"):
         while True:

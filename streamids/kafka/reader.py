@@ -45,7 +45,7 @@ class TopicReader:
     def refresh_partitions(self) -> list[int]:
         with explained(self._settings, f"read {self.topic}"):
             cluster = self._consumer.list_topics(self.topic, timeout=REQUEST_SECONDS)
-            self.embedded = is_embedded(cluster)
+            self._embedded = is_embedded(cluster)
             found = cluster.topics[self.topic]
             if found.error and found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                 raise StreamidsError(
@@ -63,11 +63,24 @@ class TopicReader:
                 TopicPartition(self.topic, partition), REQUEST_SECONDS
             )
 
+    def settled_bounds(self, partition: int) -> tuple[int, int]:
+        """`bounds`, once the transactions now open have ended: each hides what is committed behind it."""
+        if self._embedded:
+            return self.bounds(partition)
+        with TopicReader(self._settings, self.topic, {"isolation.level": "read_uncommitted"}) as everything:
+            written = everything.bounds(partition)[1]
+        deadline = time.monotonic() + 2 * REQUEST_SECONDS
+        while (bounds := self.bounds(partition))[1] < written:
+            if time.monotonic() > deadline:
+                raise StreamidsError(f"Cannot read {self.topic}: a transaction has been open for too long")
+            time.sleep(0.05)
+        return bounds
+
     def offset_at(self, partition: int, seconds: float) -> int:
         """The first offset written at or after a time since the epoch; the end, if there is none."""
         # Taken first, so that a message that arrives in between is not passed over.
         first, end = self.bounds(partition)
-        if self.embedded:  # it has no index of times, and keeps little
+        if self._embedded:  # it has no index of times, and keeps little
             return first
         with explained(self._settings, f"read {self.topic}"):
             wanted = TopicPartition(self.topic, partition, max(0, int(seconds * 1000)))

@@ -3,6 +3,7 @@ import time
 
 from confluent_kafka import TopicPartition
 
+from streamids.formats.records import BENIGN
 from streamids.synthetic.scenarios import demo, quiet
 from streamids.worker.control.overview import read_overview
 from tests.control.site import Site, unlabelled
@@ -119,7 +120,9 @@ def test_a_label_that_cannot_be_used_is_counted_and_reported(deployment):
 
     # A flow that was not flagged has no published verdict here, and its inline label is corrected.
     flagged = {verdict["id"] for verdict in site.read("verdicts")}
-    site.run("label", next(name for name in ids[2000:] if name not in flagged), "attack")
+    benign = [name for name, label in zip(ids, TRAFFIC["label"], strict=True) if label == BENIGN]
+    labels = site.metrics()["cumulative"]["labels"]
+    site.run("label", next(name for name in reversed(benign) if name not in flagged), "attack")
     site.until(lambda: site.metrics()["cumulative"]["fn"] == 1)
-    assert site.metrics()["cumulative"]["labels"] == len(ids)
+    assert site.metrics()["cumulative"]["labels"] == labels
     assert "1 taught, 3 expired" in site.run("model", "show").stdout

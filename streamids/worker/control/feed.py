@@ -1,6 +1,7 @@
 """The control topic, read by offset: the newest events from memory, older ones from Kafka."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -16,29 +17,37 @@ from streamids.worker.control.events import EVENTS, Event
 log = logging.getLogger(__name__)
 
 _IN_MEMORY = 2000
+# Each step of `end` costs a snapshot of every partition, so a stream of lessons is taken in lots.
+_LESSON_SECONDS = 2.0
 
 
 class ControlFeed:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._reader = TopicReader(settings, settings.topic(CONTROL), {"fetch.wait.max.ms": 500})
-        self.end = self._remembered_from = 0
+        self.end = self._received = self._remembered_from = 0
+        self._held_until = 0.0
         self._recent: deque[tuple[int, Event]] = deque()
         self._start_at_end()
 
     def poll(self) -> None:
         for message in self._reader.poll(0):
-            if place_of(message)[1] < self.end:  # the topic was made again
+            if place_of(message)[1] < self._received:  # the topic was made again
                 self._start_at_end()
                 return
             self._recent += read_events([message])
-            self.end = place_of(message)[1] + 1
+            self._received = place_of(message)[1] + 1
+            if not (message.key() or b"").startswith(b"lesson"):
+                self._held_until = 0.0
         while len(self._recent) > _IN_MEMORY:
             self._remembered_from = self._recent.popleft()[0] + 1
+        if self._received > self.end and time.monotonic() >= self._held_until:
+            self.end, self._held_until = self._received, time.monotonic() + _LESSON_SECONDS
 
     def catch_up(self) -> None:
         """Move `end` to the topic's present end, even if the events have not arrived."""
         with interruptible(self._settings, "read control events"):
+            self._reader.settled_bounds(0)
             self._start_at_end()
 
     def between(self, start: int, end: int) -> Iterator[tuple[int, Event]]:
@@ -56,7 +65,7 @@ class ControlFeed:
         self._reader.close()
 
     def _start_at_end(self) -> None:
-        self.end = self._remembered_from = self._reader.bounds(0)[1]
+        self.end = self._received = self._remembered_from = self._reader.bounds(0)[1]
         self._recent.clear()
         self._reader.seek({0: self.end})
 

@@ -30,6 +30,10 @@ class ControlLog:
     def poll(self) -> None:
         self._feed.poll()
 
+    def catch_up(self) -> None:
+        """Wait for every event that has been written, where `poll` takes only those that have arrived."""
+        self._feed.catch_up()
+
     def apply(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
         """Bring a stream up to date, and return whether it changed.
 

@@ -34,11 +34,13 @@ class Carrier(NamedTuple):
 def alert_carrier(message: dict[str, Any]) -> Carrier:
     alert = native(message)
     flagged = {"anomaly": True, "warming_up": False}
-    return Carrier(alert["id"], {sample["id"]: _carried(sample | flagged) for sample in alert["samples"]})
+    return Carrier(
+        str(alert["id"]), {str(sample["id"]): _carried(sample | flagged) for sample in alert["samples"]}
+    )
 
 
 def request_carrier(message: dict[str, Any]) -> Carrier:
-    return Carrier(message["id"], {message["id"]: _carried(message)})
+    return Carrier(str(message["id"]), {str(message["id"]): _carried(message)})
 
 
 class CarrierIndex:

@@ -1,6 +1,5 @@
 """Finds flows again in the input, and the verdicts that they were given."""
 
-import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from functools import partial
@@ -8,12 +7,11 @@ from functools import partial
 import numpy as np
 from confluent_kafka import Message
 
-from streamids.errors import StreamidsError
 from streamids.formats.messages import MessageParser
 from streamids.formats.records import UNKNOWN, Records
 from streamids.kafka.batches import Partition
-from streamids.kafka.clients import explained, new_admin, new_consumer
-from streamids.kafka.offsets import committed_offsets, end_offsets
+from streamids.kafka.clients import explained, new_consumer
+from streamids.kafka.offsets import committed_offsets
 from streamids.kafka.outbox import output_partition
 from streamids.kafka.reader import TopicReader, place_of
 from streamids.kafka.topics import VERDICTS
@@ -25,7 +23,6 @@ from streamids.worker.labels.verdict_search import GaveUpError, VerdictSearch
 from streamids.worker.settings import WorkerSettings
 
 _TABLE_SAMPLE = 200
-_OPEN_TRANSACTION_SECONDS = 60.0
 _PASSED: GivenVerdict = {"score": None, "anomaly": False, "warming_up": False}
 
 
@@ -98,7 +95,7 @@ class FlowFinder:
         def read(start: int, stop: int) -> list[tuple[int, bytes]]:
             return [(place_of(each)[1], each.value() or b"") for each in reader.between(number, start, stop)]
 
-        search = VerdictSearch(source, read, *self._settled_bounds(reader, number))
+        search = VerdictSearch(source, read, *reader.settled_bounds(number))
         unpublished = _PASSED if self._settings.publish_verdicts == "anomalies" else None
         verdicts: dict[int, GivenVerdict | None] = {}
         for offset, message in flows.items():
@@ -121,17 +118,3 @@ class FlowFinder:
         with closing(new_consumer(self._kafka, properties)) as group, explained(self._kafka, "read offsets"):
             committed = committed_offsets(group, [source]).get(source)
         return committed.offset if committed else None
-
-    def _settled_bounds(self, reader: TopicReader, number: int) -> tuple[int, int]:
-        """Another worker's open transaction hides the committed verdicts behind it, until it ends."""
-        if reader.embedded:
-            return reader.bounds(number)
-        at, deadline = Partition(reader.topic, number), time.monotonic() + _OPEN_TRANSACTION_SECONDS
-        admin = new_admin(self._kafka)
-        with explained(self._kafka, f"read {reader.topic}"):
-            written = end_offsets(admin, [at], past_open_transactions=True)[at]
-        while (bounds := reader.bounds(number))[1] < written:
-            if time.monotonic() > deadline:
-                raise StreamidsError(f"Cannot read {at}: a transaction has been open for too long")
-            time.sleep(0.05)
-        return bounds

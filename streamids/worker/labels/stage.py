@@ -93,7 +93,12 @@ class Labelling:
         self._counts, self._receipts = Counter(saved.notes["status"]["counts"]), saved.notes["receipts"]
 
     def status(self) -> dict[str, Any]:
-        return {"counts": dict(self._counts), "waiting": len(self._waiting), "read_to": self._cursor}
+        return {
+            "counts": dict(self._counts),
+            "waiting": len(self._waiting),
+            "read_to": self._cursor,
+            "unread": self._end - self._cursor,
+        }
 
     def _start(self) -> None:
         now = time.monotonic()
