@@ -15,6 +15,8 @@ from streamids.formats.records import ATTACK, FLOW, Layout
 
 # Squares of values within this bound still fit a float32.
 LARGEST = 1e15
+# The category that a flow gets when its sensor does not give the field.
+NOT_GIVEN = {"direction": None, "service": "unknown", "state": "unknown", "tcp_flags": "none"}
 
 Named = dict[str, float | str | None]
 
@@ -22,14 +24,18 @@ Named = dict[str, float | str | None]
 def feature_space(layout: Layout) -> FeatureSpace:
     source = flow.FlowFeatures if layout == FLOW else layout
     names = tuple(name for name, _ in source.categorical)
-    return FeatureSpace(layout.name, source.numeric, names, tuple(slots for _, slots in source.categorical))
+    sizes = tuple(slots for _, slots in source.categorical)
+    return FeatureSpace(layout.name, source.numeric, names, sizes, tuple(NOT_GIVEN) if layout == FLOW else ())
 
 
 class Encoder:
     def __init__(self, layout: Layout, settings: FeatureSettings) -> None:
         self.space = feature_space(layout)
         self.classes = Vocabulary(CLASS_SLOTS)
-        self._vocabularies = [Vocabulary(slots) for slots in self.space.slots]
+        self._vocabularies = [
+            Vocabulary(slots, [NOT_GIVEN[name]] if name in self.space.optional else [])
+            for name, slots in zip(self.space.categorical, self.space.slots, strict=True)
+        ]
         self._flows = flow.FlowFeatures(settings) if layout == FLOW else None
 
     def derive(self, records: pl.DataFrame) -> pl.DataFrame:

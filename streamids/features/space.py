@@ -20,6 +20,8 @@ class FeatureSpace:
     numeric: tuple[str, ...]
     categorical: tuple[str, ...]
     slots: tuple[int, ...]
+    optional: tuple[str, ...] = ()
+    """The categorical features whose code 0 means that the sensor did not give them."""
 
     @property
     def width(self) -> int:
