@@ -8,7 +8,6 @@ Known weakness: where records have no addresses, a benign label also covers any 
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +21,12 @@ SIZE = 512
 ANY_HOST = 0
 # A lesson reaches this share of its own distance from normal traffic: what is far out varies more.
 BENIGN_REACH, ATTACK_REACH = 0.35, 0.05
-LEAST_REACH = 0.5
+LEAST_REACH = 0.2
 # A benign lesson that lacks a feature holds while the feature is within this many deviations.
 UNREMARKABLE = 2.0
 
 
-def recall(lessons: Labelled, normal: Moments, rows: Any, flagged: jax.Array) -> tuple[Any, Any]:
+def recall(lessons: Labelled, normal: Moments, rows: Any, flagged: Any, trusted: Any) -> tuple[Any, Any]:
     """The label and class of each row's nearest lesson; UNKNOWN if none reaches it."""
     standard, pinned = normal.standardise(rows.numeric), normal.standardise(lessons.rows.numeric)
     label, known = lessons.rows.label, ~jnp.isnan(lessons.rows.numeric)
@@ -37,7 +36,7 @@ def recall(lessons: Labelled, normal: Moments, rows: Any, flagged: jax.Array) ->
     distance += category_distance(rows.codes, lessons.rows.codes)
     # An attack lesson names the class of any host's anomaly, and accuses only its own hosts.
     applies = _same_hosts(rows.hosts, lessons.rows.hosts) | (flagged[:, None] & (label == ATTACK))
-    applies &= (label != UNKNOWN) & (distance <= _reach(lessons, pinned))
+    applies &= (label != UNKNOWN) & (distance <= _reach(lessons, pinned, trusted))
     # Of two lessons that are as good as alike, the newer holds.
     distance += np.linspace(0.01, 0.1, SIZE, dtype=np.float32)
     least, which = nearest(jnp.where(applies, distance, OUT_OF_REACH))
@@ -87,9 +86,13 @@ def _apart(lessons: Labelled, normal: Moments) -> NDArray[np.float32]:
     return np.where(label[:, None] == label, distance / _reach(lessons, pinned), np.inf)
 
 
-def _reach(lessons: Labelled, pinned: Any) -> Any:
-    share = ATTACK_REACH + (BENIGN_REACH - ATTACK_REACH) * (lessons.rows.label == BENIGN)
-    return LEAST_REACH + share * (pinned**2).sum(axis=1)
+def _reach(lessons: Labelled, pinned: Any, trusted: Any = np.False_) -> Any:
+    benign, scoped = lessons.rows.label == BENIGN, (lessons.rows.hosts != ANY_HOST).any(axis=1)
+    # With no hosts to confine it, a benign label reaches far only if it has an alarm to stop, and an
+    # attack label only until the head, which weighs all labels, can take over.
+    excuses = BENIGN_REACH * benign * (lessons.novelty + scoped).clip(max=1) ** 4
+    accuses = ATTACK_REACH * (~benign & (scoped | ~trusted))
+    return LEAST_REACH + (excuses + accuses) * (pinned**2).sum(axis=1)
 
 
 def _same_hosts(hosts: Any, pinned: Any) -> Any:

@@ -162,7 +162,9 @@ class Supervised:
         flagged = ruling.score >= 1
         ruling = lax.cond(
             jnp.any(state.pinned.rows.label != UNKNOWN),
-            lambda: overrule.by_lessons(ruling, *lessons.recall(state.pinned, state.normal, rows, flagged)),
+            lambda: overrule.by_lessons(
+                ruling, *lessons.recall(state.pinned, state.normal, rows, flagged, trusted)
+            ),
             lambda: ruling,
         )
         return ruling, logits, warming_up & ~alone, trusted
