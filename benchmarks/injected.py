@@ -70,13 +70,14 @@ def detect(
 
 
 def alerts_on(attack: pl.DataFrame, alerts: list[Alert]) -> list[Alert]:
-    """Those in which most sample flows are the attack's."""
-    own = set(attack["sensor_id"])
-    return [
-        alert
-        for alert in alerts
-        if 2 * sum(sample["sensor_id"] in own for sample in alert["samples"]) > len(alert["samples"])
-    ]
+    """Those whose sample flows are mostly the attack's, or include one if the alert is of its kind."""
+    own, kind = set(attack["sensor_id"]), attack["attack_class"][0]
+
+    def is_about(alert: Alert) -> bool:
+        share = np.mean([sample["sensor_id"] in own for sample in alert["samples"]])
+        return share > 0.5 or (share > 0 and alert["kind"] == kind)
+
+    return list(filter(is_about, alerts))
 
 
 def outcome(attack: pl.DataFrame, alerts: list[Alert]) -> str:

@@ -34,10 +34,14 @@ class Rhythm(NamedTuple):
         """Even calls, but no more than were missing before the first: an old habit counts for nothing."""
         missing = self.began / jnp.exp(self.pause)
         # Pauses at random have a spread of about 1, and those with 50% jitter one of about 0.3.
-        timed = jnp.clip(2.4 - 4 * self.pause_spread, 0, 1)
-        alike = jnp.clip(1.5 - 5 * self.size_spread, 0, 1)
-        evenness = 0.6 * timed * alike + 0.2 * timed + 0.2 * alike
+        timed = _within(self.pause_spread, 0.35, 0.6) * _within(self.size_spread, 0.2, 0.55)
+        # A partition's sample of a beacon has lost its timing, but not its sizes.
+        evenness = jnp.maximum(timed, 0.3 * _within(self.size_spread, 0.08, 0.2))
         return jnp.clip(jnp.minimum(self.calls, missing) - 4, 0, _MOST_BEATS) * evenness
+
+
+def _within(spread: jax.Array, full: float, none: float) -> jax.Array:
+    return jnp.clip((none - spread) / (none - full), 0, 1)
 
 
 def follow_rhythm(values: jax.Array, gap: jax.Array, inputs: jax.Array) -> jax.Array:
