@@ -49,6 +49,9 @@ def _list(
 ) -> dict[Partition, int]:
     if not partitions:
         return {}
+    # What the client remembers may be from before a partition was added.
+    for topic in {partition.topic for partition in partitions}:
+        admin.list_topics(topic, timeout=REQUEST_SECONDS)
     asked = {TopicPartition(*partition): which for partition in partitions}
     answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=REQUEST_SECONDS)
     return {Partition(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}

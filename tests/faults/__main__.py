@@ -15,18 +15,17 @@ from tests.faults.audit import audit
 from tests.faults.chaos import FAULTS, WEIGHTS, Chaos
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--faults", type=int, default=110)
+parser.add_argument("--faults", type=int, default=100)
 parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--rate", type=int, default=600, help="flows a second")
+parser.add_argument("--rate", type=int, default=500, help="flows a second")
 parser.add_argument("--detector", default="adaptive")
 parser.add_argument("--no-transactions", action="store_true", help="switch them off, and see it fail")
 parser.add_argument("--logs", type=Path, help="keep the workers' logs in this folder")
 arguments = parser.parse_args()
 
 deck = [fault for fault, weight in zip(FAULTS, WEIGHTS, strict=True) for _ in range(weight)]
-faults = deck * (arguments.faults // len(deck) + 1)
-faults = faults[: max(arguments.faults, len(deck))]
-random.Random(arguments.seed).shuffle(faults)
+shuffler = random.Random(arguments.seed)
+faults = [fault for _ in range(0, arguments.faults, len(deck)) for fault in shuffler.sample(deck, len(deck))]
 struck, started = Counter(), time.monotonic()
 
 

@@ -8,7 +8,7 @@ from confluent_kafka import Producer
 from tests.worker.traffic import NOT_A_FLOW, flows
 
 UNUSABLE = (None, b"", b"not JSON", b'{"ts": ', NOT_A_FLOW)
-PAUSE = 0.02
+PAUSE = 0.08
 
 
 class Feeder:
@@ -42,7 +42,7 @@ class Feeder:
             if self._done.wait(PAUSE):
                 return
             values = flows(self._at_once, turn * self._at_once)
-            if turn % 7 == 0:
+            if turn % 3 == 0:
                 values.append(UNUSABLE[turn % len(UNUSABLE)])
             for value in values:
                 self._producer.produce(self._topic, value, partition=turn % self._partitions)

@@ -101,7 +101,8 @@ def test_a_new_group_from_latest_loses_nothing_of_a_partition_added_later(deploy
     options = ("--from", "latest", "--topic", deployment.topic("east"), "--topic", deployment.topic("west"))
     worker = start(deployment, *options)
     await_log(worker, "starting afresh at offset 100", times=2)
-    deployment.admin.create_partitions([NewPartitions(deployment.topic("east"), 2)]).popitem()[1].result()
+    east = deployment.topic("east")
+    deployment.admin.create_partitions([NewPartitions(east, 2)])[east].result()
     wait_for(lambda: len(deployment.partitions("east")) == 2)
     for name, partition in (("east", 0), ("east", 1), ("west", 0)):
         deployment.produce(name, flows(3), partition)
