@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
 from streamids.formats.one_message import MAX_MESSAGE_BYTES
@@ -24,6 +25,7 @@ def _balanced(depth: int) -> bytes:
 
 _OBJECT = re.compile(_balanced(12))
 _BETWEEN = re.compile(rb"[\s,\[\]]*+")
+_SEAM = re.compile(rb"\}, ?\{")
 _FIRST_BRACE = re.compile(rb"[\s,\[\]]{0,64}?(\n[ \t]{0,64})\{")
 _SPREAD_OUT = re.compile(rb'\s*(\[\s*[{\]]|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+"|\{[^\n]*\} ?\{")')
 
@@ -96,16 +98,21 @@ def _spans(text: bytes, final: bool) -> Iterator[tuple[int, int]]:
     while (start := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         margin = text[max(position, start - 64) : start].rpartition(b"\n")
         indent = len(margin[2]) if margin[1] or not position else 0
-        following = _next_record(indent).search(text, start, start + MAX_MESSAGE_BYTES)
-        limit = following.start() if following else min(len(text), start + MAX_MESSAGE_BYTES + 1)
-        if whole := _OBJECT.match(text, start, limit):
+        limit = min(len(text), start + MAX_MESSAGE_BYTES + 1)
+        whole = _OBJECT.match(text, start, limit)
+        if following := _next_record(indent).search(text, start, whole.end() if whole else limit):
+            whole = _OBJECT.match(text, start, following.start())
+            position = whole.end() if whole else following.start()
+        elif whole:
             position = whole.end()
-        elif following or final or limit < len(text):
-            position = limit
+        elif final or limit < len(text):
+            seam = _SEAM.search(text, start, limit)
+            position = seam.start() + 1 if seam else limit
         else:
             return
         yield start, position
 
 
+@cache
 def _next_record(indent: int) -> re.Pattern[bytes]:
     return re.compile(rb"\n[ \t]{0,%d}\{" % indent)

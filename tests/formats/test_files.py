@@ -137,6 +137,13 @@ def test_json_arrays(indent, block, monkeypatch):
     assert read_bytes(json.dumps(records, indent=indent)).rows == read_bytes(writers.json_lines(records)).rows
 
 
+def test_a_damaged_record_in_a_one_line_array_costs_that_record():
+    texts = [json.dumps(writers.nfdump_json(flow)) for flow in FLOWS]
+    texts[5] = texts[5].replace('"FLOW"', '"FLOW')
+    result = read_bytes(f"[{', '.join(texts)}]")
+    assert (len(result.rows), len(result.rejects)) == (29, 1)
+
+
 def test_a_damaged_pretty_printed_record_costs_that_record():
     texts = [json.dumps(writers.suricata(flow), indent=2) for flow in FLOWS]
     texts[5] = texts[5][:-60]
