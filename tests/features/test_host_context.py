@@ -146,7 +146,8 @@ def test_calls_at_random_are_neither_regular_nor_a_beacon():
 
 def test_old_popular_internal_and_housekeeping_pollers_are_not_beacons():
     assert last("beacon", calls()) == 0
-    assert last("beacon", EARLIER, flows(src_ip=hosts(30, first=0x0A010000)), calls()) < 0.1
+    everyone = pl.concat(calls(src_ip=host) for host in hosts(30, first=0x0A010000)).sort("time")
+    assert last("beacon", EARLIER, everyone) < 0.1
     assert last("beacon", EARLIER, calls(dst_ip="10.0.0.1")) == 0
     assert last("beacon", EARLIER, calls(protocol="udp", dst_port=123)) == 0
     assert last("beacon", EARLIER, calls(tcp_flags=24)) == 0
