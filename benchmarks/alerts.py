@@ -5,24 +5,19 @@ lost in an alert about something else is a miss.
 """
 
 import argparse
+import tempfile
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from streamids.cli.runtime import configure
+from benchmarks import injected, streams
+from streamids.alerts.clock import DAY
+from streamids.formats.records import ATTACK, FLOW_COLUMNS
+from streamids.synthetic import attacks, scenarios
 
-configure()
-
-from benchmarks import streams  # noqa: E402
-from streamids.alerts.grouping import Grouper  # noqa: E402
-from streamids.formats.records import ATTACK, FLOW, Parsed, Records  # noqa: E402
-from streamids.pipeline.settings import StreamSettings  # noqa: E402
-from streamids.pipeline.stream import Stream  # noqa: E402
-from streamids.synthetic import attacks, scenarios  # noqa: E402
-
-DAY = 86_400
 IOT_ATTACKS = ("C&C", "PartOfAHorizontalPortScan", "DDoS")
 
 
@@ -45,29 +40,18 @@ class Outcome:
         return f"{len(self.alerts)} alerts ({detail or 'none'}; {self.flagged:.2%} of flows flagged)"
 
 
-def run(flows, seed, baseline=None, partitions=1, batch=2000):
-    """Flows go to partitions at random, as from a producer that sets no key."""
-    settings = StreamSettings(detection={"detector": "adaptive", "seed": seed, "inline_labels": "none"})
-    members = [Stream(settings, "flows", number) for number in range(partitions)]
-    if baseline is not None:
-        for stream in members:
-            model = stream._lane(FLOW).model
-            model.prime(model.encoder.encode(baseline))
-    flows = flows.with_columns(index=pl.int_range(pl.len()))
-    rng, grouper, messages, flagged = np.random.default_rng(seed), Grouper(settings.alerts), [], 0
-    for part in flows.iter_slices(batch):
-        place = rng.integers(partitions, size=part.height)
-        for number in np.unique(place):
-            output = members[number].process(Parsed([Records(FLOW, part.filter(place == number))]))
-            flagged += output.verdicts["anomaly"].sum()
-            messages += grouper.absorb(output.summaries, now=0.0)
-    alerts = {alert["id"]: alert for alert in messages + grouper.finish()}.values()
+def run(flows, seed, baseline=None, partitions=1):
+    with tempfile.TemporaryDirectory() as folder:
+        files = () if baseline is None else (Path(folder) / "baseline.json",)
+        for file in files:
+            baseline.select(*FLOW_COLUMNS).write_ndjson(file)
+        flows, alerts = injected.detect(flows, seed, partitions, files)
     truth = flows.select(pl.when(pl.col("label") == ATTACK).then(pl.col("attack_class").fill_null("attack")))
     for alert in alerts:
         rows = [int(sample["id"].rpartition(":")[2]) for sample in alert["samples"]]
         [(name, count)] = Counter(truth.to_series().gather(rows)).most_common(1)
         alert["truth"] = name if 2 * count > len(rows) else None
-    return Outcome(flows, sorted(alerts, key=lambda alert: -alert["risk"]), flagged / flows.height)
+    return Outcome(flows, sorted(alerts, key=lambda alert: -alert["risk"]), flows["anomaly"].mean())
 
 
 def quiet_days(seed):
@@ -85,7 +69,7 @@ def malware(seed):
     yield f"ctu-sme-11, cold start: malware has risk {attack}, the rest {other}", attack > other, outcome
 
 
-def injected(seed):
+def added_attacks(seed):
     for name in ("ctu-sme-11-quiet", "dapt-monday"):
         day = streams.load(name).frame
         morning = day.head(day.height * 2 // 5)
@@ -118,7 +102,7 @@ def partitioned(seed):
 
 
 def week(seed):
-    outcome = run(scenarios.week(seed), seed, batch=10_000)
+    outcome = run(scenarios.week(seed), seed)
     start = outcome.flows["time"].min() // DAY
     serious, low = np.zeros((2, 8), int)
     for alert in outcome.alerts:
@@ -133,7 +117,7 @@ def week(seed):
     yield text, serious[2:].max() <= 20 and all(map(outcome.of, kinds)), outcome
 
 
-CASES = {case.__name__: case for case in (quiet_days, malware, injected, iot, partitioned, week)}
+CASES = {case.__name__: case for case in (quiet_days, malware, added_attacks, iot, partitioned, week)}
 
 
 def main():

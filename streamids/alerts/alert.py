@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from streamids.alerts import wording
-from streamids.alerts.assessment import assess, severity_of
+from streamids.alerts.assessment import assess, assess_probes, severity_of
 from streamids.alerts.community import community_id
 from streamids.alerts.tally import DRIVERS, Spread, Tally, ranked, variety
 
 ID_PREFIX = "alert-"
+# Further conversations that stand out stay where they are.
+SPLITS_PER_ALERT = 8
 _LISTED = 10
 
 
@@ -35,6 +37,8 @@ class Alert:
     conversations: dict[str, list[int]] = field(default_factory=dict)
     """While it pools a host's stray flows: flows, minutes and last minute of the latest few."""
     split_off: int = 0
+    largest_split: float = 0.0
+    """The largest upload that was split off, in the units of `upload_size`."""
     resumed: bool = False
     """Its strays have had a quiet spell."""
     successor: bool = False
@@ -57,7 +61,11 @@ class Alert:
 
     def reassess(self) -> None:
         """Risk never falls, so an alert does not slip down an analyst's queue as it grows."""
-        kind, risk = assess(self.tally, self.direction, self.key.startswith("probes"), self.earlier)
+        strays = self.key.startswith("source") and self.split_off <= SPLITS_PER_ALERT
+        if self.key.startswith("probes"):
+            kind, risk = assess_probes(self.tally)
+        else:
+            kind, risk = assess(self.tally, self.direction, self.earlier, strays)
         if risk >= self.risk or severity_of(self.risk) == "low":
             self.kind = kind
         self.risk = max(self.risk, risk)

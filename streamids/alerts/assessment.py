@@ -63,17 +63,20 @@ def is_flood(tally: Tally) -> bool:
     return _flood_size(tally) >= 1
 
 
+def assess_probes(tally: Tally) -> Assessment:
+    return Assessment("probes", min(round(5 + 3 * log10(tally["flows"])), _MEDIUM - 1))
+
+
 def assess(
-    tally: Tally, direction: str | None, probes: bool = False, earlier: Sequence[int] = (0, 0)
+    tally: Tally, direction: str | None, earlier: Sequence[int] = (0, 0), strays: bool = False
 ) -> Assessment:
-    """`earlier` is the flows and minutes that a conversation had before it got its own alert."""
+    """`earlier` is the flows and minutes that a conversation had before it got its own alert.
+    `strays` are what is left of a host's flows once the persistent conversations have theirs."""
     flows = tally["flows"]
-    if probes:
-        return Assessment("probes", min(round(5 + 3 * log10(flows)), _MEDIUM - 1))
-    if is_flood(tally):
-        kind, size = "flood", _flood_size(tally)
-    else:
-        kind, size = max(_pattern_sizes(tally, direction, earlier).items(), key=lambda item: item[1])
+    sizes = {"flood": _flood_size(tally)} if is_flood(tally) else _pattern_sizes(tally, direction, earlier)
+    if strays:
+        sizes.pop("repeated", None)
+    kind, size = max(sizes.items(), key=lambda item: item[1])
     strength = min(tally["strength"] / flows * _PER_DOUBLING, _MOST_FOR_STRENGTH)
     known = _FOR_KNOWN_CLASS * top_share(tally["classes"], flows)
     if size < 1:

@@ -9,17 +9,16 @@ the attack gets a new one.
 import hashlib
 from typing import Any
 
-from streamids.alerts.alert import ID_PREFIX, Alert
-from streamids.alerts.assessment import FLOOD_PER_MINUTE, assess, is_flood
+from streamids.alerts.alert import ID_PREFIX, SPLITS_PER_ALERT, Alert
+from streamids.alerts.assessment import FLOOD_PER_MINUTE, assess, is_flood, upload_size
 from streamids.alerts.clock import DAY
 from streamids.alerts.keys import AlertIndex, aim, mostly_unanswered, pool_key
 from streamids.alerts.strays import conversation_of, seen_earlier, stands_out, stands_out_from_crowd, watch
 from streamids.alerts.tally import Tally, merged, only, ranked, top_share, variety
 
-# Beyond these, further targets, groups and conversations share an alert.
+# Beyond these, further targets and groups share an alert.
 PROBED_TARGETS_PER_DAY = 64
 GROUPS_PER_LAYOUT = 24
-SPLITS_PER_ALERT = 8
 
 _SURGE_SOURCES = 8
 _SURGE_SECONDS = 60
@@ -56,7 +55,7 @@ class Router:
         whole = merged(alert.tally, tally)
         if key.startswith("source") and alert.kind != "scan" and not alert.successor:
             alert.resumed |= tally["first"] > alert.tally["last"] + self._quiet
-            if alert.resumed and assess(whole, summary["direction"]).kind == "scan":
+            if alert.resumed and assess(whole, summary["direction"], strays=True).kind == "scan":
                 return None
         self.index.remove(alert)
         alert.tally = whole
@@ -112,21 +111,33 @@ class Router:
     def _target_key(self, tally: Tally, pair: str | None, direction: str | None) -> str:
         key = f"target {aim(tally)}"
         if crowd := self.index.find(key, tally):
-            if pair and stands_out_from_crowd(crowd.tally, tally, direction) and _may_split(crowd):
+            if pair and stands_out_from_crowd(crowd, tally, direction) and _may_split(crowd):
+                crowd.largest_split = max(crowd.largest_split, upload_size(tally, direction))
                 return pair
-        elif lone := self.index.find(f"lone {aim(tally)}", tally, self._quiet):
-            self.index.rekey(lone, key)
+        elif alike := self._alike(tally, direction):
+            self.index.rekey(alike, key)
         return key
 
+    def _alike(self, tally: Tally, direction: str | None) -> Alert | None:
+        """Another source's alert about the same service: a current one or, if both matter, a recent one."""
+        lone = self.index.find(f"lone {aim(tally)}", tally)
+        if not lone or only(lone.tally["sources"]) == only(tally["sources"]):
+            return None
+        if stands_out_from_crowd(lone, tally, direction):
+            return None
+        current = tally["first"] <= lone.tally["last"] + self._quiet
+        pool = self.index.find(pool_key(tally), tally)
+        return (
+            lone if current or (lone.key.startswith("pair") and stands_out(pool, tally, direction)) else None
+        )
+
     def _source_key(self, tally: Tally, pair: str | None, direction: str | None) -> str:
-        source, key = only(tally["sources"]), pool_key(tally)
-        scan = self.index.find(f"source {source} unanswered", tally, self._quiet)
+        key = pool_key(tally)
+        scan = self.index.find(f"source {only(tally['sources'])} unanswered", tally, self._quiet)
         scan = scan if scan and scan.kind == "scan" else None
-        if only(tally["destinations"]) and not scan:
-            lone = self.index.find(f"lone {aim(tally)}", tally, self._quiet)
-            shared = lone and only(lone.tally["sources"]) != source
-            if shared or self.index.find(f"target {aim(tally)}", tally):
-                return self._target_key(tally, pair, direction)
+        shared = self.index.find(f"target {aim(tally)}", tally) or self._alike(tally, direction)
+        if shared and only(tally["destinations"]) and not scan:
+            return self._target_key(tally, pair, direction)
         pool = self.index.find(key, tally)
         if pair and stands_out(pool, tally, direction):
             if pool and conversation_of(pool.tally) == conversation_of(tally):

@@ -1,6 +1,8 @@
 """Allow rules applied to columns, with a count of what each has silenced."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+from ipaddress import IPv4Network, IPv6Network
 from typing import Any
 
 import numpy as np
@@ -33,13 +35,9 @@ class Silencer:
         rules = self.rules
         if not rules or not flows.addressed:
             return silenced
-        ports = flows.turned["dst_port"].fill_null(-1).to_numpy()
-        addresses = {}
-        if any(rule.network for rule in rules.values()):
-            addresses = {
-                "source": parse_addresses(flows.turned["src_ip"]),
-                "destination": parse_addresses(flows.turned["dst_ip"]),
-            }
+        ports, protocols = flows.turned["dst_port"].to_numpy(), flows.turned["protocol"].to_numpy()
+        sides = {"source": "src_ip", "destination": "dst_ip"}
+        addresses = {side: parse_addresses(flows.turned[column]) for side, column in sides.items()}
         for rule_id, rule in rules.items():
             match = ~silenced
             if rule.expires:
@@ -47,12 +45,12 @@ class Silencer:
                 match &= ends < rule.expires.timestamp()
             if rule.port is not None:
                 match &= ports == rule.port
+            if rule.network and match.any():
+                ranges = _ranges(rule.network)
+                ends_of_flow = [each for side, each in addresses.items() if rule.side in (side, "either")]
+                match &= np.any([ranges.hold(each) & each.known for each in ends_of_flow], axis=0)
             if rule.protocol:
-                match &= flows.turned["protocol"].eq_missing(rule.protocol).to_numpy()
-            if rule.network:
-                network = Networks([rule.network])
-                sides = [parsed for side, parsed in addresses.items() if rule.side in (side, "either")]
-                match &= np.any([network.hold(parsed) & parsed.known for parsed in sides], axis=0)
+                match[match] = protocols[match] == rule.protocol
             self._counts[rule_id] = self._counts.get(rule_id, 0) + int(match.sum())
             silenced |= match
         return silenced
@@ -72,3 +70,8 @@ class Silencer:
     def restore(self, state: dict[str, Any]) -> None:
         self._added = {rule.id: rule for rule in map(AllowRule.parse, state["added"])}
         self._counts = dict(state["counts"])
+
+
+@lru_cache(4096)
+def _ranges(network: IPv4Network | IPv6Network) -> Networks:
+    return Networks([network])

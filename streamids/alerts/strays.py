@@ -24,17 +24,19 @@ def watch(pool: Alert, tally: Tally) -> None:
 def stands_out(pool: Alert | None, tally: Tally, direction: str | None) -> bool:
     flows, minutes, _ = _seen_with(pool, tally)
     size = max(persistence(flows, minutes) / PERSISTENT, upload_size(tally, direction))
-    return size * insistence(tally, direction) >= _NEARLY_MEDIUM
+    hammering = flows >= PERSISTENT and tally["unanswered"] == tally["flows"]
+    return hammering or size * insistence(tally, direction) >= _NEARLY_MEDIUM
 
 
-def stands_out_from_crowd(crowd: Tally, tally: Tally, direction: str | None) -> bool:
-    """Whether one source does far more than the many others that go to the same target."""
+def stands_out_from_crowd(alert: Alert, tally: Tally, direction: str | None) -> bool:
+    """Whether one source does far more than the others that go to the same target."""
+    crowd = alert.tally
     source, sources = only(tally["sources"]), variety(crowd["sources"])
-    if source is None or sources < CROWD:
+    if source is None or source == only(crowd["sources"]):
         return False
     flows = crowd["sources"]["top"].get(source, 0) + tally["flows"]
-    usual_upload = upload_size(crowd, direction) / crowd["flows"]
-    busy = flows >= max(PERSISTENT, _FAR_MORE * crowd["flows"] / sources)
+    busy = sources >= CROWD and flows >= max(PERSISTENT, _FAR_MORE * crowd["flows"] / sources)
+    usual_upload = max(upload_size(crowd, direction) / sources, alert.largest_split)
     return busy or upload_size(tally, direction) >= max(1, _FAR_MORE * usual_upload)
 
 

@@ -194,3 +194,9 @@ def test_a_one_way_sensor_s_replies_join_the_alert_of_their_calls():
     )
     assert (alert["src_bytes"], alert["dst_bytes"]) == (60 * 500, 60 * 2000)
     assert Deployment(allow=["port=443"]).feed(rows).messages == []
+
+
+def test_like_uploads_to_one_service_share_an_alert_and_a_far_larger_one_has_its_own():
+    uploads = [flow(n * 7200, src_ip=address(n, 11), src_bytes=2 * 10**8) for n in range(5)]
+    large, shared = Deployment().feed([*uploads, flow(40_000, src_bytes=10**10)], 1).final()
+    assert (large["title"], shared["sources"]["count"]) == (f"Large upload from {HOST} to {REMOTE}", 5)
