@@ -11,7 +11,7 @@ _CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 
 
 def json_lines(batch: list[Records]) -> bytes:
-    texts = [_printed(records.frame).write_ndjson().encode() for records in batch]
+    texts = [printed(records.frame).write_ndjson().encode() for records in batch]
     if len(batch) > 1:
         places = pl.concat(records.frame["index"] for records in batch)
         lines = b"".join(texts).split(b"\n")
@@ -22,6 +22,6 @@ def json_lines(batch: list[Records]) -> bytes:
     return _CONTROLS.sub(lambda control: b"\\u%04x" % control[0][-1], text)
 
 
-def _printed(frame: pl.DataFrame) -> pl.DataFrame:
+def printed(frame: pl.DataFrame) -> pl.DataFrame:
     label = pl.col("label").replace_strict({BENIGN: "benign", ATTACK: "attack"}, default=None)
     return frame.select(pl.exclude(*RECORD_COLUMNS), "sensor_id", label, "attack_class")
