@@ -9,22 +9,24 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, get_origin, runtime_checkable
 
-import click
 import numpy as np
 import orjson
 import polars as pl
+from pydantic import ValidationError
 
-from streamids.cli.options import build_settings, leaf_fields
 from streamids.detectors.registry import EVALUATE_ONLY
 from streamids.errors import StreamidsError
 from streamids.evaluation.comparison import training_blocks
 from streamids.evaluation.run import FileRun
 from streamids.evaluation.summary import summarise
-from streamids.formats.files import _Reader, read_files
+from streamids.formats.catalogue import TABLE
+from streamids.formats.files import read_files
 from streamids.formats.messages import MessageParser
-from streamids.formats.printing import _printed as printed
+from streamids.formats.printing import printed as printed
 from streamids.formats.records import Parsed, Records, Reject
 from streamids.formats.settings import FormatSettings
+from streamids.formats.shapes import Unusable, flatten
+from streamids.formats.table_file import SAMPLE_ROWS
 from streamids.pipeline.settings import StreamSettings
 from streamids.settings import Settings
 
@@ -134,7 +136,7 @@ class Detector:
         Path(path).expanduser().write_bytes(self._run.stream.dump())
 
     def _parse(self, lines: list[bytes]) -> Parsed:
-        parser = self._parser or _Reader(self._settings.formats)._parser_for(lines[:1000])
+        parser = self._parser or _parser_for(lines, self._settings.formats)
         parsed = parser.parse(lines)
         if parsed.records:
             self._parser = parser
@@ -143,21 +145,32 @@ class Detector:
 
 
 def _settings(group: type[Group], given: Mapping[str, Any]) -> Group:
-    fields, values = dict(leaf_fields(group)), dict(given)
-    for name, value in given.items():
-        if name not in fields:
-            close = difflib.get_close_matches(name, fields, n=1)
-            raise StreamidsError(
-                f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
-            )
-        if get_origin(fields[name].annotation) is tuple and isinstance(value, str | PathLike):
-            values[name] = (value,)
+    known: list[str] = []
+
+    def nested(group: type[Settings]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for name, field in group.model_fields.items():
+            kind, value = field.annotation, given.get(name)
+            if isinstance(kind, type) and issubclass(kind, Settings):
+                values[name] = nested(kind)
+                continue
+            known.append(name)
+            if value is not None:
+                values[name] = (
+                    (value,) if get_origin(kind) is tuple and isinstance(value, str | PathLike) else value
+                )
+        return values
+
+    values = nested(group)
+    for name in given.keys() - known:
+        hint = "".join(f"; did you mean {close!r}?" for close in difflib.get_close_matches(name, known, n=1))
+        raise StreamidsError(f"unknown setting {name!r}{hint}")
     try:
-        settings = build_settings(group, values)
-    except click.UsageError as error:
-        raise StreamidsError(error.message) from None
-    assert isinstance(settings, group)
-    return settings
+        return group.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = [f"{name}: " for name in problem["loc"] if name in known]
+        raise StreamidsError("".join(where) + problem["msg"].removeprefix("Value error, ")) from None
 
 
 def _json_lines(flows: Flows) -> Iterator[list[bytes]]:
@@ -177,6 +190,22 @@ def _json_lines(flows: Flows) -> Iterator[list[bytes]]:
         rows = iter(flows)
         while batch := list(islice(rows, _BATCH)):
             yield [orjson.dumps(row, default=str, option=orjson.OPT_SERIALIZE_NUMPY) for row in batch]
+
+
+def _parser_for(lines: list[bytes], settings: FormatSettings) -> MessageParser:
+    """Rows that no sensor claims are a table of the user's own."""
+    try:
+        sample = [flatten(row) for row in map(orjson.loads, lines[:SAMPLE_ROWS]) if isinstance(row, dict)]
+    except Unusable as error:
+        raise StreamidsError(str(error)) from None
+    if not sample:
+        raise StreamidsError("each record must be a dictionary of column names and values")
+    parser = MessageParser(settings)
+    if not settings.format and not any(map(parser.reader.claims, sample)):
+        parser = MessageParser(settings.model_copy(update={"format": TABLE}))
+    if parser.reader.infers_tables:
+        parser.reader.prime(sample)
+    return parser
 
 
 def _moved(parsed: Parsed, by: int) -> Parsed:

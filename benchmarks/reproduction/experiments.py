@@ -45,7 +45,10 @@ def kdd99_river(files):
 
 
 def unsw(files):
-    return _rows(published.UNSW, _unsw_files(files), river=False)
+    flags, stream = published.UNSW_WITHOUT_BETA, _unsw_files(files)
+    return _rows(published.UNSW, stream, river=False) | {
+        flags: streamids("evaluate", *stream, *flags.split())
+    }
 
 
 def unsw_river(files):

@@ -20,11 +20,19 @@ FOLDS = 3
 # Rows that a fold is scored on: of each withheld type, and of the rest.
 PER_TYPE, OF_THE_REST = 300, 6000
 SCALINGS = ("log", "min-max")
-KERNELS = [*(("rbf", gamma) for gamma in (0.01, 0.03, 0.1, 0.3, 1.0)), ("poly", 0.1), ("linear", 0.1)]
+KERNELS = [*(("rbf", gamma) for gamma in (0.01, 0.03, 0.1, 0.3)), ("poly", 0.1), ("linear", 0.1)]
 CANDIDATES = {
     "birch-svm": [
-        {"svm_kernel": kernel, "svm_gamma": gamma, "svm_c": c, "svm_class_weight": weight}
-        for (kernel, gamma), c, weight in product(KERNELS, (0.1, 1.0, 10.0, 100.0), ("equal", "balanced"))
+        {
+            "svm_kernel": kernel,
+            "svm_gamma": gamma,
+            "svm_c": c,
+            "svm_class_weight": weight,
+            "svm_size_power": power,
+        }
+        for (kernel, gamma), c, weight, power in product(
+            KERNELS, (1.0, 10.0, 100.0), ("equal", "balanced"), (0.0, 0.5, 1.0)
+        )
     ],
     "birch-ocsvm": [
         {"one_class_gamma": gamma, "one_class_nu": nu}

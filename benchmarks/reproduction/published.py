@@ -31,6 +31,8 @@ UNSW = (
     Row("Naive Bayes", "--detector naive-bayes", 0.837, 0.832, 350.4),
     Row("Hoeffding Adaptive Tree", "--detector hoeffding-adaptive-tree", 0.929, 0.813, 610.9),
 )
+# The paper does not say whether beta applies to SAT, and on UNSW-NB15 it matters.
+UNSW_WITHOUT_BETA = "--detector ae-sat --beta 1"
 GRID_ROC_AUC = 0.956
 
 HYBRID_ACCURACY = 0.8717

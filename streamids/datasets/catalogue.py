@@ -105,7 +105,8 @@ DATASETS = (
             "Moustafa and Slay. UNSW-NB15: a comprehensive data set for network intrusion detection systems. "
             "MilCIS, 2015.",
             "Moustafa and Slay. The evaluation of Network Anomaly Detection Systems: Statistical analysis of "
-            "the UNSW-NB15 dataset and the comparison with the KDD99 dataset. Information Security Journal, 2016.",
+            "the UNSW-NB15 dataset and the comparison with the KDD99 dataset. "
+            "Information Security Journal, 2016.",
             "Moustafa, Slay and Creech. Novel geometric area analysis technique for anomaly detection using "
             "trapezoidal area estimation on large-scale networks. IEEE Transactions on Big Data, 2017.",
             "Moustafa, Creech and Slay. Big data analytics for intrusion detection system: statistical "

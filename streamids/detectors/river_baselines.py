@@ -1,4 +1,4 @@
-"""`naive-bayes` and `hoeffding-adaptive-tree`: River's classifiers, which the autoencoder paper compares with.
+"""`naive-bayes` and `hoeffding-adaptive-tree`: the autoencoder paper's rivals, from River.
 
 They learn benign against attack from unscaled numbers and categories, under the same protocol as
 every detector: a chunk is tested whole before any of it is learnt. Their state is River's own
@@ -104,7 +104,7 @@ class NaiveBayes(RiverBaseline):
 class HoeffdingAdaptiveTree(RiverBaseline):
     def classifier(self) -> Any:
         first = len(self.space.numeric)
-        categories = list(range(first, first + len(self.space.slots)))
+        categories: list[Any] = list(range(first, first + len(self.space.slots)))
         return tree.HoeffdingAdaptiveTreeClassifier(nominal_attributes=categories, seed=self.settings.seed)
 
 

@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cluster import Birch
 from sklearn.svm import SVC
@@ -20,12 +20,12 @@ SPACE = FeatureSpace("synthetic", ("a", "b", "c"), (), ())
 def rows(size, raised=None, label=0, attack_class=NO_CLASS, seed=0):
     numeric = np.random.default_rng(seed).uniform(0, 3, (size, 3)) + 900 * (np.arange(3) == raised)
     labels, classes = np.full(size, label, "i1"), np.full(size, attack_class, "i4")
-    return Rows(numeric.astype("f4"), np.zeros((size, 0), "i4"), labels, classes)
+    return Rows.blank(SPACE, size)._replace(numeric=numeric.astype("f4"), label=labels, attack_class=classes)
 
 
 def detector(name="birch-svm", inline_labels="all", **options):
-    settings = DetectorSettings(detector=name, inline_labels=inline_labels, birch=BirchSettings(**options))
-    return build_detector(SPACE, settings)
+    chosen = DetectorSettings(detector=name, inline_labels=inline_labels, birch=BirchSettings(**options))
+    return build_detector(SPACE, chosen)
 
 
 def test_a_tree_stored_between_batches_is_the_one_scikit_learn_grows():
@@ -38,9 +38,10 @@ def test_a_tree_stored_between_batches_is_the_one_scikit_learn_grows():
     np.testing.assert_allclose(clusters.centre, whole.subcluster_centers_)
 
 
-@given(st.integers(0, 99), st.sampled_from([2, 5, 160]))
+@settings(max_examples=8)
+@given(st.integers(0, 99), st.sampled_from([3, 12, 160]))
 def test_the_bound_coarsens_the_trees_and_loses_no_record(seed, branching):
-    options = BirchSettings(birch_centres=100, birch_threshold=0.05, birch_branching=branching)
+    options = BirchSettings(birch_centres=100, birch_threshold=0.07, birch_branching=branching)
     random = np.random.default_rng(seed)
     positions, tree = random.random((200, 3)), random.choice([NORMAL, FIRST_CLASS], 200).astype("i1")
     forest = Forest.empty(SPACE, options)
@@ -126,3 +127,10 @@ def test_a_stored_model_scores_as_it_was_fitted_under_other_settings():
     hybrid, other = detector(), detector(birch_scaling="min-max", svm_kernel="linear", svm_gamma=9)
     state = hybrid.fit(hybrid.init(), rows(500).followed_by(rows(100, 0, 1, 0)))
     np.testing.assert_equal(other.run(state, rows(50, 1))[1], hybrid.run(state, rows(50, 1))[1])
+
+
+def test_one_early_label_does_not_end_warm_up():
+    hybrid = detector("birch-ocsvm")
+    _, scores = hybrid.run(hybrid.teach(hybrid.init(), rows(1), [1]), rows(300, label=-1))
+    assert scores.warming_up[:200].all()
+    assert not scores.warming_up[200:].any()

@@ -10,7 +10,9 @@ COMPARED = ("ae-sat", "birch-svm", "naive-bayes", "hoeffding-adaptive-tree")
 
 
 def untimed(result):
-    return {key: value for key, value in result.items() if key not in ("cpu_seconds", "baselines")}
+    return {
+        key: value for key, value in result.items() if key not in ("cpu_seconds", "model_bytes", "baselines")
+    }
 
 
 def test_a_detector_scores_the_same_alone_and_in_company(cli, kdd_file):

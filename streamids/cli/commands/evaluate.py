@@ -131,8 +131,7 @@ def command(
 
 
 def _print_tables(summary: Summary) -> None:
-    for result in detector_results(summary):
-        summaries.print_summary(result | {"accuracy": None})
+    summaries.print_counts(*detector_results(summary))
     if not summary["labels"]:
         return
     # There are fewer detectors than measures, so a terminal fits them better as columns.

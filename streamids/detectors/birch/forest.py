@@ -31,7 +31,7 @@ class Forest(NamedTuple):
         trees = np.full(size, NO_TREE, np.int8)
         return cls(Clusters.blank(size, space.width), trees, np.ones(TREES), Range.empty(space))
 
-    def grown(self, positions: Floats, tree: NDArray[np.int8], options: BirchSettings) -> Self:
+    def grown(self, positions: Floats, tree: NDArray[np.int8], options: BirchSettings) -> "Forest":
         """Take each position into its tree. Past the bound, the largest tree is rebuilt coarser."""
         scale, coarseness = self.range.widened(positions), self.coarseness.copy()
         size, width = self.clusters.centre.shape
@@ -57,7 +57,7 @@ class Forest(NamedTuple):
             owners[place] = number
             for kept, column in zip(packed, (scale.positions(clusters.centre), *clusters[1:]), strict=True):
                 kept[place] = column
-        return self._make((packed, owners, coarseness, scale))
+        return Forest(packed, owners, coarseness, scale)
 
 
 def _numbers(tree: NDArray[np.int8]) -> list[int]:

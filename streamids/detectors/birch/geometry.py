@@ -31,12 +31,10 @@ class Range(NamedTuple):
         unseen = np.full(len(space.numeric), np.inf)
         return cls(np.append(unseen, np.zeros(one_hot)), np.append(-unseen, np.ones(one_hot)))
 
-    def widened(self, positions: Floats) -> Self:
-        return self._make(
-            (
-                np.fmin(self.low, np.fmin.reduce(positions, initial=np.inf)),
-                np.fmax(self.high, np.fmax.reduce(positions, initial=-np.inf)),
-            )
+    def widened(self, positions: Floats) -> "Range":
+        return Range(
+            np.fmin(self.low, np.fmin.reduce(positions, initial=np.inf)),
+            np.fmax(self.high, np.fmax.reduce(positions, initial=-np.inf)),
         )
 
     def points(self, positions: NDArray[Any]) -> Floats:

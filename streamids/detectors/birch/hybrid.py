@@ -73,7 +73,7 @@ class Hybrid(ABC):
                 scores = scores._replace(requested=requested)
                 state = self._queue(state, chunk, self.trees_for(chunk._replace(label=label), scores.anomaly))
                 if self._is_due(state):
-                    state = self._refit(self._drain(state))
+                    state = self._drain(state)
                     vote = self._vote(state)
             parts.append(scores)
         return state, Scores._make(map(np.concatenate, zip(*parts, strict=True)))
@@ -131,7 +131,7 @@ class Hybrid(ABC):
         )
 
     def _queue(self, state: HybridState, chunk: Rows, tree: NDArray[np.int8]) -> HybridState:
-        def shifted(kept: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+        def shifted(kept: Any, new: Any) -> Any:
             return np.concatenate([kept[CHUNK:], new])
 
         return state._replace(
@@ -146,7 +146,8 @@ class Hybrid(ABC):
         return bool(doubled or state.queued >= self._options.birch_refit)
 
     def _drain(self, state: HybridState) -> HybridState:
-        state = self._grow(state, state.queue, state.queue_tree)
+        if (state.queue_tree != NO_TREE).any():
+            state = self._refit(self._grow(state, state.queue, state.queue_tree))
         return state._replace(queue_tree=np.full_like(state.queue_tree, NO_TREE), queued=np.int64(0))
 
     def _grow(self, state: HybridState, rows: Rows, tree: NDArray[np.int8]) -> HybridState:
@@ -163,12 +164,14 @@ class Hybrid(ABC):
 
     def _centres(self, state: HybridState) -> Centres:
         forest, lessons = state.forest, state.lessons
+        # A person's label weighs as much as an average cluster.
+        usual = forest.clusters.records.sum() // max(np.count_nonzero(forest.clusters.records), 1)
         return Centres(
             forest.range.points(
                 np.vstack([forest.clusters.centre, self._geometry(state).positions(lessons)])
             ),
             np.append(forest.tree, self.trees_for(lessons, True)),
-            np.append(forest.clusters.records, np.ones(LESSONS, np.int64)),
+            np.append(forest.clusters.records, np.full(LESSONS, max(usual, 1))),
         )
 
     def _geometry(self, state: HybridState) -> Geometry:

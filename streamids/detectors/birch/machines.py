@@ -13,6 +13,8 @@ from streamids.detectors.birch.geometry import Floats
 from streamids.detectors.birch.settings import BirchSettings
 from streamids.features.space import NO_CLASS
 
+# A boundary around fewer records would flag nearly everything, and so never learn more.
+_FEWEST_TO_ENCLOSE = 100
 _KERNELS = ("rbf", "linear", "poly")
 _POLYNOMIAL = {"degree": 3, "coef0": 1.0}
 
@@ -41,13 +43,13 @@ class Machines(NamedTuple):
 
     @classmethod
     def fitted(cls, centres: Centres, radius: float, options: BirchSettings) -> Self:
-        """`radius` is that of the normal tree. With no normal centre, nothing is fitted."""
+        """`radius` is that of the normal tree. With too few normal records, nothing is fitted."""
         machines = cls.empty(len(centres.tree))
         used = np.flatnonzero(centres.tree != NO_TREE)
-        points, tree, records = (column[used] for column in centres)
-        if NORMAL not in tree:
-            return machines
+        points, tree, records = centres.point[used], centres.tree[used], centres.records[used]
         families = np.unique(tree[tree != NORMAL])
+        if records[tree == NORMAL].sum() < (1 if families.size else _FEWEST_TO_ENCLOSE):
+            return machines
         for family in families:
             svm = SVC(
                 C=options.svm_c,

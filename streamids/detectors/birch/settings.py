@@ -1,4 +1,4 @@
-"""Settings of the BIRCH and SVM detectors."""
+"""Settings of the BIRCH and SVM detectors. docs/reproduction.md shows how the defaults were chosen."""
 
 from typing import Literal
 
@@ -20,15 +20,15 @@ class BirchSettings(Settings):
         "log", description="birch-*: min-max scaling of logarithms, or of the values themselves."
     )
     svm_kernel: Literal["rbf", "linear", "poly"] = Field("rbf", description="birch-svm: the SVMs' kernel.")
-    svm_gamma: float = Field(0.1, gt=0, le=100, description="birch-svm: gamma of the rbf and poly kernels.")
-    svm_c: float = Field(1.0, gt=0, le=10_000, description="birch-svm: the penalty on a misplaced centre.")
+    svm_gamma: float = Field(0.01, gt=0, le=100, description="birch-svm: gamma of the rbf and poly kernels.")
+    svm_c: float = Field(100.0, gt=0, le=10_000, description="birch-svm: the penalty on a misplaced centre.")
     svm_class_weight: Literal["equal", "balanced"] = Field(
         "balanced", description="birch-svm: whether a family weighs as much as all the rest."
     )
     svm_size_power: float = Field(
-        0.0, ge=0, le=1, description="birch-svm: a centre weighs its number of records to this power."
+        1.0, ge=0, le=1, description="birch-svm: a centre weighs its number of records to this power."
     )
-    one_class_gamma: float = Field(0.5, gt=0, le=100, description="birch-ocsvm: gamma of the rbf kernel.")
+    one_class_gamma: float = Field(3.0, gt=0, le=100, description="birch-ocsvm: gamma of the rbf kernel.")
     one_class_nu: float = Field(
-        0.05, ge=1e-4, le=0.9, description="birch-ocsvm: share of normal records left outside the boundary."
+        0.03, ge=1e-4, le=0.9, description="birch-ocsvm: share of normal records left outside the boundary."
     )

@@ -28,8 +28,8 @@ class Clusters(NamedTuple):
         centres = np.zeros((size, width), np.float32)
         return cls(centres, np.zeros(size, np.int64), np.zeros(size), np.zeros(size, np.int32))
 
-    def take(self, which: NDArray[np.bool_]) -> Self:
-        return self._make(column[which] for column in self)
+    def take(self, which: NDArray[np.bool_]) -> "Clusters":
+        return Clusters._make(column[which] for column in self)
 
 
 class Tree:

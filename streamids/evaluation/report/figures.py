@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from streamids.evaluation.traces import Timeline, Trace
 from streamids.metrics.histogram import BINS, CENTRES
@@ -82,7 +82,7 @@ def _rolling(traces: Mapping[str, Trace], last_label: Timeline, buckets: int) ->
     attacks.fill_between(records, ratio(tp + fn, tn + fp + fn + tp), color="#cfcfcf", linewidth=0)
     accuracy.set(ylabel="accuracy")
     f1.set(ylabel="F1")
-    attacks.set(ylabel="attacks", ylim=(0, 1), yticks=(0, 1), xlabel="records", xlim=(0, last_label.records))
+    attacks.set(ylabel="attacks", ylim=(0, 1), yticks=(0, 1), xlabel="flows", xlim=(0, last_label.records))
     attacks.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     attacks.yaxis.set_major_formatter(PercentFormatter(1))
     figure.align_ylabels()
@@ -126,8 +126,14 @@ def _distribution(axes: Axes, trace: Trace) -> None:
     if low < high:
         axes.axvspan(CENTRES[low], CENTRES[high], color="black", alpha=0.07, linewidth=0, zorder=0.9)
     axes.axvline(CENTRES[middle], color="black", linestyle="--", linewidth=0.9)
-    axes.set(xscale="log" if scores[-1] > 30 * scores[0] else "linear", xlim=scores[[0, -1]])
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(xscale="log", xlim=scores[[0, -1]])
+    if scores[-1] < 100 * scores[0]:
+        axes.minorticks_off()
+        axes.xaxis.set_major_locator(
+            LogLocator(subs=(1, 2, 5)) if scores[-1] > 6 * scores[0] else MaxNLocator(4)
+        )
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{share * 100:g}%")
 
 
 def _curves(traces: Mapping[str, Trace]) -> Figure:

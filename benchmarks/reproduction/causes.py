@@ -1,0 +1,94 @@
+"""The likely cause of each difference of more than two points. One with no cause on record says so."""
+
+from collections import defaultdict
+
+from benchmarks.reproduction import published
+
+TOLERANCE = 0.02
+UNEXPLAINED = "No cause is on record for this difference."
+
+_OTHER_LIBRARY = (
+    "The paper used another implementation and does not give its settings; here it is River's, with its "
+    "defaults, and it too gets a chunk's labels only after the chunk."
+)
+_KDD99 = {
+    "AE NATD": "The paper leaves open what NATD does in a chunk with no normal record, which is 79% of this "
+    "stream; here the threshold decays there, which keeps the long floods flagged.",
+    "Naive Bayes": _OTHER_LIBRARY,
+    "Hoeffding Adaptive Tree": _OTHER_LIBRARY,
+}
+_UNSW_PART = {
+    "AE": "This part opens with 243 normal records and then 23,117 attacks, which meet a network that has had "
+    "three updates and a threshold that cannot move, and beta lifts it over most of them.",
+    "Naive Bayes": "It learns its normal class from those same 243 records until half of the attacks have passed.",
+    "Hoeffding Adaptive Tree": "This part is only five runs of one label, which a tree that adapts to drift "
+    "follows almost as well as the last-label baseline does.",
+    "F1": "45% of this part's windows hold no attack and count as 0, so no detector can pass 0.56.",
+}
+_UNSW_WHOLE = {
+    "AE": "The paper gives neither its pre-training, its learning rate nor the stacked widths, and on this "
+    "stream the scores of attacks lie so close to the threshold that such choices move many verdicts.",
+    "Naive Bayes": _OTHER_LIBRARY,
+    "Hoeffding Adaptive Tree": _OTHER_LIBRARY,
+    "F1": "The mean over windows depends on how many hold no attack, and the paper does not define its F1.",
+}
+_GRID = "The paper does not say for how long its candidates were trained; here it is one pass."
+_HYBRID = {
+    "accuracy": "The published settings were chosen on the test set and are not given, nor is the scaler, "
+    "and the defaults never saw that set, 17 of whose attack types are absent from training.",
+    "false-positive rate": "The source's wording suggests that its figure counts missed attacks, and it was "
+    "the very figure that its settings were chosen to minimise.",
+    "normal": "Normal against the rest is the overall accuracy here, whereas the source gives it ten points "
+    "below its own overall accuracy, so it must come from a separate classifier.",
+    "DoS": "The source's kernel, weights and scaler are not given, and each moves the boundary between families.",
+    "Probe": "The source's kernel, weights and scaler are not given, and each moves the boundary between families.",
+    "R2L": "R2L is 12% of the test set and most of it is missed; the published figure would need most of it "
+    "caught, so the source probably groups the attack types differently or counts on other rows.",
+    "U2R": "Balanced weights make the SVM of this very small family fire on other records too, whereas the "
+    "published figure is about what one that never fires would score.",
+}
+_COMPRESSION = (
+    "The source does not name its scaler, and the scaler sets the distances that the threshold cuts: "
+    "the default here takes logarithms before min-max."
+)
+
+
+def explained(results, kdd99, unsw, whole_unsw):
+    """Per section of the page: each cause, after the figures that it explains."""
+    defaults = results["hybrid"]["defaults"]
+    against_rest = {name: own["one_against_rest"] for name, own in defaults["families"].items()}
+    against_rest["normal"] = defaults["accuracy"]
+    hybrid = [
+        ("accuracy", published.HYBRID_ACCURACY, defaults["accuracy"]),
+        ("false-positive rate", published.HYBRID_FALSE_POSITIVE_RATE, defaults["false_positive_rate"]),
+        *((name, figure, against_rest[name]) for name, figure in published.ONE_AGAINST_REST.items()),
+    ]
+    compression = zip(published.COMPRESSION.items(), results["compression"], strict=True)
+    sections = {
+        "kdd99": _stream(published.KDD99, kdd99, _KDD99),
+        "unsw": _stream(published.UNSW, unsw, _UNSW_WHOLE if whole_unsw else _UNSW_PART),
+        "grid": [("best ROC-AUC", published.GRID_ROC_AUC, results["grid"]["best"]["roc_auc"], _GRID)],
+        "hybrid": [(*figures, _HYBRID[figures[0]]) for figures in hybrid],
+        "compression": [
+            (f"threshold {threshold}", saved, own["saved"], _COMPRESSION)
+            for (threshold, (saved, _)), own in compression
+        ],
+    }
+    return {name: _grouped(figures) for name, figures in sections.items()}
+
+
+def _stream(rows, measured, causes):
+    for row in rows:
+        own = measured[row.flags]
+        cause = next((text for name, text in causes.items() if row.name.startswith(name)), UNEXPLAINED)
+        yield f"{row.name}, accuracy", row.accuracy, own["accuracy"], cause
+        subject = "F1" if "F1" in causes else f"{row.name}, F1"
+        yield subject, row.f1, own["mean_window_f1"], causes.get("F1", cause)
+
+
+def _grouped(figures):
+    subjects = defaultdict(dict)
+    for subject, theirs, ours, cause in figures:
+        if abs(theirs - ours) > TOLERANCE:
+            subjects[cause][subject] = None
+    return [(list(names), cause) for cause, names in subjects.items()]
