@@ -23,6 +23,7 @@ def tally_cells(anomalies: Anomalies, cells: Groups, samples: list[list[dict[str
     columns: dict[str, list[Any]] = {
         "flows": cells.sizes.tolist(),
         "unanswered": np.bincount(cell[flows.unanswered], minlength=count).tolist(),
+        "replies": np.bincount(cell[flows.reply], minlength=count).tolist(),
         "src_bytes": total(flows.sent),
         "dst_bytes": total(flows.received),
         "first": (-largest(-anomalies.starts, cells)).tolist(),

@@ -44,11 +44,14 @@ class Flows:
         self.source, self.target = self._attribute("src_ip"), self._attribute("dst_ip")
         self.direction, self.likely_class = self._attribute("direction"), self._attribute("likely_class")
         self.sent, self.received = self._numbers("src_bytes"), self._numbers("dst_bytes")
-        self.inbound = self.unanswered = np.zeros(self.size, bool)
+        self.inbound = self.unanswered = self.reply = np.zeros(self.size, bool)
         if self.addressed:
             self.service_parts = [self.turned["protocol"], self.turned.select(_PORT).to_series()]
+            self.reply = records["reply"].to_numpy()
             self.inbound = self.turned["direction"].eq_missing("inbound").to_numpy()
-            self.unanswered = records["failed"].to_numpy() | (self.inbound & self._got_no_reply())
+            self.unanswered = records["failed"].to_numpy() | (
+                self.inbound & ~self.reply & self._got_no_reply()
+            )
         else:
             self.service_parts = _categories(records)
         self.channel = Attribute(self.service_parts, self.size, "/".join if self.addressed else " ".join)

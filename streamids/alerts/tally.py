@@ -40,6 +40,8 @@ class Timeline(TypedDict):
 class Tally(TypedDict):
     flows: int
     unanswered: int
+    replies: int
+    """Records in which a one-way sensor gave the answering side."""
     src_bytes: int | None
     dst_bytes: int | None
     first: float
@@ -60,6 +62,7 @@ def merged(old: Tally, new: Tally) -> Tally:
     return Tally(
         flows=old["flows"] + new["flows"],
         unanswered=old["unanswered"] + new["unanswered"],
+        replies=old["replies"] + new["replies"],
         src_bytes=_sum(old["src_bytes"], new["src_bytes"]),
         dst_bytes=_sum(old["dst_bytes"], new["dst_bytes"]),
         first=min(old["first"], new["first"]),

@@ -40,7 +40,7 @@ def sentence(kind: str, tally: Tally, timed: bool, earlier: int, drivers: list[d
 
 
 def _activity(kind: str, tally: Tally, timed: bool) -> str:
-    flows, unanswered = tally["flows"], tally["unanswered"]
+    flows, unanswered = max(tally["flows"] - tally["replies"], tally["replies"]), tally["unanswered"]
     span = _span(tally["last"] - tally["first"]) if timed else ""
     services = _services(tally)
     if not _addressed(tally):
@@ -52,7 +52,9 @@ def _activity(kind: str, tally: Tally, timed: bool) -> str:
     connections = _counted(flows, "unanswered connection" if unanswered == flows else "connection")
     partly = f", {unanswered:,} unanswered" if 0 < unanswered < flows else ""
     if kind == "upload":
-        return f"{source} sent {decimal(tally['src_bytes'] or 0)} to {target} in {connections}{span}"
+        sent, received = decimal(tally["src_bytes"] or 0), tally["dst_bytes"]
+        back = f", receiving {decimal(received)}" if received else ""
+        return f"{source} sent {sent} to {target} in {connections}{span}{back}"
     peak = f", up to {tally['timeline']['peak']:,} a minute" if kind == "flood" else ""
     return f"{source} made {connections} to {target}{span}{partly}{peak}"
 

@@ -192,6 +192,7 @@ def test_a_one_way_sensor_s_replies_join_the_alert_of_their_calls():
         f"Repeated connections from {HOST} to {REMOTE}",
         "outbound",
     )
+    assert f"{HOST} made 60 connections" in alert["summary"]
     assert (alert["src_bytes"], alert["dst_bytes"]) == (60 * 500, 60 * 2000)
     assert Deployment(allow=["port=443"]).feed(rows).messages == []
 
