@@ -11,12 +11,13 @@ from streamids.alerts.shapes import native
 from streamids.cli.model_views import model_state
 from streamids.cli.tables import cell, moment
 from streamids.cli.terminal import printable
+from streamids.errors import StreamidsError
 from streamids.kafka import topics
 
 _SHOWN_BYTES = 200
 _COLOURS = {"critical": "bright_red", "high": "red", "medium": "yellow", "anomaly": "red", "attack": "red"}
 # What a message of another shape raises.
-_MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError)
+_MISFITS = (StreamidsError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError)
 
 
 class Column(NamedTuple):

@@ -19,12 +19,16 @@ Properties = Mapping[str, Any]
 
 REQUEST_SECONDS = 30.0
 # A silent address gets the first; one that refuses gets the second, to try its other IPs.
-_SILENCE_SECONDS, _REFUSAL_SECONDS = 10.0, 2.0
+_SILENCE_SECONDS, _REFUSAL_SECONDS = 8.0, 2.0
 _SECRET_NAME = re.compile(r"password|secret|passphrase|jaas|key\.pem|private\.key|oauthbearer\.config")
 
 log = logging.getLogger("streamids.librdkafka")
 # librdkafka repeats itself for as long as a fault lasts: only commands that keep a log show it.
 log.addHandler(logging.NullHandler())
+
+
+class AccessDeniedError(StreamidsError):
+    """Trying again will not help."""
 
 
 def new_producer(settings: KafkaSettings, properties: Properties | None = None) -> Producer:
@@ -95,15 +99,20 @@ def explained(settings: KafkaSettings, doing: str) -> Iterator[None]:
     try:
         yield
     except KafkaException as failure:
-        raise StreamidsError(f"Cannot {doing}: {describe(settings, failure.args[0])}") from None
+        kind = AccessDeniedError if _is_denial(failure.args[0]) else StreamidsError
+        raise kind(f"Cannot {doing}: {describe(settings, failure.args[0])}") from None
 
 
 def describe(settings: KafkaSettings, error: KafkaError) -> str:
     """One line, with no secret in it."""
     text = " ".join(_redact(settings, error.str()).split())
-    if error.name().endswith("AUTHORIZATION_FAILED"):
+    if _is_denial(error):
         return f"{text.rstrip('.')}. This account lacks an ACL; docs/kafka.md lists those needed."
     return remedy(error.str()) or text
+
+
+def _is_denial(error: KafkaError) -> bool:
+    return error.name().endswith("AUTHORIZATION_FAILED")
 
 
 def _new(kind: Callable[[dict[str, Any]], Client], settings: KafkaSettings, defaults: Properties) -> Client:

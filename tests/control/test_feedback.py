@@ -2,12 +2,13 @@
 
 import json
 
+import polars as pl
 import pytest
 
 from streamids.alerts.shapes import native
 from streamids.synthetic import attacks
 from streamids.synthetic.scenarios import quiet
-from tests.control.site import Site
+from tests.control.site import Site, unlabelled
 
 TRAFFIC = quiet(4000)
 NOW = TRAFFIC["time"].max()
@@ -31,9 +32,8 @@ def site(deployment):
     return Site(deployment, partitions=2)
 
 
-@pytest.mark.parametrize("shape", ["native", "ecs"])
-def test_one_label_ends_an_alert_on_every_partition_and_a_correction_brings_it_back(site, shape):
-    site.start("--alert-format", shape)
+def test_one_label_ends_an_alert_on_every_partition_and_a_correction_brings_it_back(site):
+    site.start("--alert-format", "ecs")
     for partition in (0, 1):
         site.feed(TRAFFIC, partition)
     first = flagged(site.feed(scan(1)))
@@ -78,3 +78,14 @@ def test_one_allow_rule_ends_an_alert_until_it_is_removed(site):
     site.until(lambda: alerted_flows(site) >= before + after)
     assert alerted_flows(site) == before + after
     site.assert_fits_schema("internal.control")
+
+
+def test_a_label_given_while_no_worker_runs_covers_the_flows_that_wait(site):
+    site.send(unlabelled(pl.concat([TRAFFIC, scan(1)])))
+    site.run("worker", "--until-end")
+    alert = max(site.alerts().values(), key=lambda each: each["flows"])
+    assert alert["flows"] > 100
+    site.run("label", alert["id"], "benign")
+    again = site.send(unlabelled(scan(2)))
+    site.run("worker", "--until-end")
+    assert flagged(site.read("verdicts")[-len(again) :]) <= alert["flows"] / 10

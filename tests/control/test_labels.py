@@ -84,6 +84,8 @@ def test_a_label_that_cannot_be_used_is_counted_and_reported(deployment):
     site = Site(deployment)
     deployment.create("private")
     deployment.produce("private", [b"not for streamids"])
+    for name in ("alerts", "label-requests", "internal.control"):
+        deployment.produce(name, [None, b"{", {"id": 5, "samples": [{}]}, {"kind": "lesson", "lesson": {}}])
     site.start("--publish-verdicts", "anomalies")
     ids = site.send(TRAFFIC)
     site.until(lambda: site.read("metrics") and site.metrics()["verdicts"] == len(ids))
@@ -115,7 +117,7 @@ def test_a_label_that_cannot_be_used_is_counted_and_reported(deployment):
     for reject, cause in zip(site.read("rejects"), [*causes.values(), *by_id.values()], strict=True):
         assert cause in reject["cause"]
     site.assert_fits_schema("rejects")
-    assert not site.lessons()
+    assert len(deployment.messages("internal.control")) == 4
     assert "has expired" in site.run("label", ids[6], "benign", check=False).stderr
 
     # A flow that was not flagged has no published verdict here, and its inline label is corrected.

@@ -11,6 +11,7 @@ from confluent_kafka import Message
 
 from streamids.alerts.scored import Example
 from streamids.alerts.shapes import native
+from streamids.errors import StreamidsError
 from streamids.kafka.reader import TopicReader, place_of
 from streamids.pipeline.lessons import GivenVerdict
 from streamids.worker.control import events
@@ -78,7 +79,8 @@ class CarrierIndex:
         return found
 
     def _carrier(self, message: Message) -> Carrier | None:
-        with suppress(ValueError, TypeError, KeyError, AttributeError):  # anyone may have written there
+        # Anyone may have written there.
+        with suppress(StreamidsError, ValueError, TypeError, KeyError, AttributeError):
             return self._decode(orjson.loads(message.value() or b""))
         return None
 
