@@ -1,5 +1,6 @@
 """The end of a run, for a person or for a program."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ from streamids.cli.terminal import note, printable, stdout
 SEVERITY_STYLES = {"critical": "bold white on red", "high": "bold red", "medium": "yellow", "low": "dim"}
 
 _INDENT = 10
+_CONVERSATIONS_SHOWN = 5
 
 _QUALITY = {
     "accuracy": "accuracy",
@@ -44,6 +46,18 @@ def print_summary(summary: dict[str, Any]) -> None:
     if summary["accuracy"] is not None:
         stdout.print()
         print_table(list(_QUALITY.values()), [[summary[name] for name in _QUALITY]])
+
+
+def print_warm_up(*alerting: dict[str, Any]) -> None:
+    """The conversations that the streams with these `alerting` statuses most took as normal."""
+    flows, unanswered = Counter[str](), Counter[str]()
+    for status in alerting:
+        for each in (status.get("warm_up_digest") or {}).get("conversations", ()):
+            flows[each["conversation"]] += each["flows"]
+            unanswered[each["conversation"]] += each["unanswered"]
+    if rows := [(name, count, unanswered[name]) for name, count in flows.most_common(_CONVERSATIONS_SHOWN)]:
+        print_table(("taken as normal in warm-up", "flows", "unanswered"), rows)
+        stdout.print()
 
 
 def note_unfinished_warm_up(summary: dict[str, Any]) -> None:

@@ -2,19 +2,16 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 import orjson
 
 from streamids.cli import file_runs, summaries
 from streamids.cli.options import with_settings
-from streamids.cli.tables import print_table
 from streamids.cli.terminal import note, stdout
 from streamids.pipeline.settings import StreamSettings
 
 _ALERTS_SHOWN = 50
-_CONVERSATIONS_SHOWN = 5
 
 
 @click.command("scan")
@@ -65,12 +62,5 @@ def command(
     elif Path("-") not in (alerts, verdicts, save_model):
         if run.alerts:
             stdout.print(summaries.alert_list(run.alerts.values(), _ALERTS_SHOWN, explained=True), "")
-        _print_warm_up(summary["alerting"]["warm_up_digest"])
+        summaries.print_warm_up(summary["alerting"])
         summaries.print_summary(summary)
-
-
-def _print_warm_up(digest: dict[str, Any] | None) -> None:
-    if digest and digest["conversations"]:
-        rows = [(each["conversation"], each["flows"], each["unanswered"]) for each in digest["conversations"]]
-        print_table(("taken as normal in warm-up", "flows", "unanswered"), rows[:_CONVERSATIONS_SHOWN])
-        stdout.print()
