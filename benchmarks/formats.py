@@ -11,6 +11,7 @@ import io
 import sys
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 
 import orjson
@@ -83,14 +84,14 @@ def messages(flows):
         "kdd": [orjson.dumps(writers.kdd_row(flow)) for flow in flows],
         "aws-vpc lines": writers.written("aws-vpc", flows).splitlines(),
     }
-    print(f"\n{'messages':24}{'us each':>8}{'x zeek':>10}{'us per batch of 10':>20}")
-    reference = None
+    print(f"\n{'messages':24}{'us each':>8}{'x orjson':>10}{'us per batch of 10':>20}")
     for name, batch in batches.items():
         parse = MessageParser(FormatSettings()).parse
         parse(batch)
         each = best_time(lambda parse=parse, batch=batch: parse(batch)) / len(batch)
         small = best_time(lambda parse=parse, batch=batch: [parse(batch[:10]) for _ in range(20)]) / 20
-        reference = reference or each
+        # The yardstick only parses the Zeek messages, and keeps nothing.
+        reference = best_time(lambda: deque(map(orjson.loads, zeek), 0)) / len(zeek)
         print(f"{name:24}{each * 1e6:8.2f}{each / reference:10.2f}{small * 1e6:20.0f}")
 
 
