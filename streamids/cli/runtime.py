@@ -10,6 +10,8 @@ def configure() -> None:
     defaults = {
         # The models are too small to gain from an accelerator, and looking for one takes time.
         "JAX_PLATFORMS": "cpu",
+        # Every result is awaited at once, so handing work to another thread only costs.
+        "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         # Extra threads only spin on products this small.
         "OPENBLAS_NUM_THREADS": "1",
         "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("streamids") / "compiled"),
