@@ -1,7 +1,8 @@
 """`adaptive` with labels: error with all of them and with 1%, on time and late, and attack classes.
 
 Chunks of 100 are tested and then trained on. The first 200 labels are free, and every later row of
-known truth counts, warm-up included. Errors are in percent, as the mean over the seeds.
+known truth counts, warm-up included. Errors are in percent, as the mean over the seeds. The runs
+with late labels are slow, and use the first seed only.
 """
 
 import argparse
@@ -108,7 +109,7 @@ def measure(name, share, seeds, late):
     row["reference forest"] = REFERENCE_FOREST[share][name]
     row["macro-F1"] = np.mean([macro_f1(run) for run in runs]) if name in WITH_CLASSES else None
     if late:
-        row["late"] = np.mean([error(label, late_anomalies(records, share, seed)) for seed in seeds])
+        row["late"] = error(label, late_anomalies(records, share, seeds[0]))
     if share == 1:
         row["last label"] = error(label, last_label(label))
         row["last label, late"] = error(label, last_label(label, DELAY))

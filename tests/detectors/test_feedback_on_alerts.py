@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.labelled import settings_for
 from streamids.evaluation.run import FileRun
+from streamids.features.space import HOSTS
 from streamids.formats.records import ATTACK, BENIGN, FLOW, Parsed, Records
 from streamids.pipeline.lessons import example_of
 from streamids.pipeline.stream import Stream
@@ -83,6 +84,23 @@ def test_correcting_the_label_undoes_it(habit):
     before, after = afternoon_of(habit), afternoon_of(habit, BENIGN, ATTACK)
     assert all(after[kind] >= before[kind] for kind in ("again", *THREATS))
     assert after["ordinary"] <= before["ordinary"]
+
+
+def test_labelling_a_theft_names_the_next_and_leaves_the_backup_excused():
+    snapshot, samples, rest = morning_of("backup")
+    stream = Stream(SETTINGS, "file", 0)
+    stream.restore(snapshot)
+    for sample in samples:
+        # The very same features, between other hosts.
+        elsewhere = sample["example"] | {"features": sample["example"]["features"] | dict.fromkeys(HOSTS, 7)}
+        backup = {"id": sample["id"], "label": BENIGN, "attack_class": None, "example": sample["example"]}
+        theft = {"id": f"x{sample['id']}", "label": ATTACK, "attack_class": "stolen", "example": elsewhere}
+        stream.teach([backup, theft])
+    anomalies = stream.process(batch(rest)).verdicts.filter("anomaly")
+    assert "again" not in anomalies["attack_class"]
+    for threat in THREATS:
+        named = anomalies.filter(attack_class=threat)["likely_class"].is_not_null().mean()
+        assert named > 0.8 if threat == "theft" else named == 0
 
 
 def test_a_missed_flow_labelled_without_its_context_flags_its_like_on_its_own_hosts_only():

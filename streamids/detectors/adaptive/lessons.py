@@ -8,6 +8,7 @@ Known weakness: where records have no addresses, a benign label also covers any 
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +21,18 @@ from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 SIZE = 512
 ANY_HOST = 0
 # A lesson reaches this share of its own distance from normal traffic: what is far out varies more.
-BENIGN_REACH, ATTACK_REACH = 0.35, 0.05
+WIDE_REACH, NARROW_REACH = 0.35, 0.05
 LEAST_REACH = 0.2
+OTHER_HOSTS = 1e3
 # A benign lesson that lacks a feature holds while the feature is within this many deviations.
 UNREMARKABLE = 2.0
+
+
+def may_apply(lessons: Labelled, rows: Any, flagged: jax.Array) -> jax.Array:
+    """Whether any lesson could change a verdict. It is far cheaper than `recall`."""
+    label, own = lessons.rows.label, _same_hosts(rows.hosts, lessons.rows.hosts)
+    accuses, excuses = label == ATTACK, flagged[:, None] & (label == BENIGN)
+    return jnp.any(own & (accuses | excuses)) | (flagged.any() & accuses.any())
 
 
 def recall(lessons: Labelled, normal: Moments, rows: Any, flagged: Any, trusted: Any) -> tuple[Any, Any]:
@@ -32,14 +41,17 @@ def recall(lessons: Labelled, normal: Moments, rows: Any, flagged: Any, trusted:
     label, known = lessons.rows.label, ~jnp.isnan(lessons.rows.numeric)
     excess = jnp.maximum(jnp.abs(standard) - UNREMARKABLE, 0)
     weights = jnp.hstack([known, -2 * pinned, ~known & (label == BENIGN)[:, None]])
-    distance = jnp.hstack([standard**2, standard, excess**2]) @ weights.T + (pinned**2).sum(axis=1)
+    remoteness = (pinned**2).sum(axis=1)
+    distance = jnp.hstack([standard**2, standard, excess**2]) @ weights.T + remoteness
     distance += category_distance(rows.codes, lessons.rows.codes)
-    # An attack lesson names the class of any host's anomaly, and accuses only its own hosts.
-    applies = _same_hosts(rows.hosts, lessons.rows.hosts) | (flagged[:, None] & (label == ATTACK))
-    applies &= (label != UNKNOWN) & (distance <= _reach(lessons, pinned, trusted))
+
+    own = _same_hosts(rows.hosts, lessons.rows.hosts)
+    decides = own & (label != UNKNOWN) & (distance <= _reach(lessons, remoteness, trusted))
+    # An attack lesson also names the class of any host's anomaly that its own lessons leave open.
+    names = flagged[:, None] & (label == ATTACK) & (distance <= LEAST_REACH + WIDE_REACH * remoteness)
     # Of two lessons that are as good as alike, the newer holds.
-    distance += np.linspace(0.01, 0.1, SIZE, dtype=np.float32)
-    least, which = nearest(jnp.where(applies, distance, OUT_OF_REACH))
+    distance += np.linspace(0.01, 0.1, SIZE, dtype=np.float32) + OTHER_HOSTS * ~own
+    least, which = nearest(jnp.where(decides | names, distance, OUT_OF_REACH))
     return jnp.where(least < OUT_OF_REACH / 2, label[which], UNKNOWN), lessons.rows.attack_class[which]
 
 
@@ -83,16 +95,16 @@ def _apart(lessons: Labelled, normal: Moments) -> NDArray[np.float32]:
     squares = (pinned**2).sum(axis=1)
     distance = np.abs(squares[:, None] + squares - 2 * pinned @ pinned.T)
     distance += category_distance(lessons.rows.codes, lessons.rows.codes)
-    return np.where(label[:, None] == label, distance / _reach(lessons, pinned), np.inf)
+    return np.where(label[:, None] == label, distance / _reach(lessons, squares), np.inf)
 
 
-def _reach(lessons: Labelled, pinned: Any, trusted: Any = np.False_) -> Any:
+def _reach(lessons: Labelled, remoteness: Any, trusted: Any = np.False_) -> Any:
     benign, scoped = lessons.rows.label == BENIGN, (lessons.rows.hosts != ANY_HOST).any(axis=1)
     # With no hosts to confine it, a benign label reaches far only if it has an alarm to stop, and an
     # attack label only until the head, which weighs all labels, can take over.
-    excuses = BENIGN_REACH * benign * (lessons.novelty + scoped).clip(max=1) ** 4
-    accuses = ATTACK_REACH * (~benign & (scoped | ~trusted))
-    return LEAST_REACH + (excuses + accuses) * (pinned**2).sum(axis=1)
+    excuses = WIDE_REACH * benign * (lessons.novelty + scoped).clip(max=1) ** 4
+    accuses = NARROW_REACH * (~benign & (scoped | ~trusted))
+    return LEAST_REACH + (excuses + accuses) * remoteness
 
 
 def _same_hosts(hosts: Any, pinned: Any) -> Any:

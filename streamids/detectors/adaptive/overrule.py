@@ -40,8 +40,9 @@ def has_seen_enough(kept: Labelled, normal: Moments) -> jax.Array:
     return (usual & (kept.rows.label != UNKNOWN)).sum() >= ENOUGH_ORDINARY
 
 
-def by_novelty(novelty: jax.Array) -> Ruling:
-    return Ruling(novelty, jnp.full(len(novelty), NO_CLASS), 0.2 * novelty / (1 + novelty))
+def by_novelty(novelty: jax.Array, ask_ordinary: Any = False) -> Ruling:
+    doubt = 0.2 * jnp.where(ask_ordinary, novelty < 1, novelty / (1 + novelty))
+    return Ruling(novelty, jnp.full(len(novelty), NO_CLASS), doubt)
 
 
 def nearest_labelled(kept: Labelled, moments: Moments, standard: Any, codes: Any) -> tuple[Any, Labelled]:
@@ -52,15 +53,15 @@ def nearest_labelled(kept: Labelled, moments: Moments, standard: Any, codes: Any
     return distance, kept.take(which)
 
 
-def by_head(novelty: Any, logits: Any, trusted: Any, distance: Any, neighbour: Labelled) -> Ruling:
+def by_head(novelty: Any, logits: Any, distance: Any, neighbour: Labelled) -> Ruling:
     odds, classes = logits
     chance = jax.nn.sigmoid(odds)
     # A late label excuses only its own hosts, which is the work of the pinned lessons.
     general = (neighbour.key == INLINE) | (neighbour.rows.hosts == 0).all(axis=1)
-    excused = trusted & (odds < 0) & (neighbour.rows.label == BENIGN) & general & (distance < EXCUSES)
+    excused = (odds < 0) & (neighbour.rows.label == BENIGN) & general & (distance < EXCUSES)
     discount = jnp.sqrt(jnp.minimum(distance / CLOSE, 1)) / jnp.maximum(LEEWAY * neighbour.novelty, 1)
     score = jnp.where(excused, novelty * discount, novelty)
-    score = jnp.where(trusted & (distance < ACCUSES), jnp.maximum(score, 2 * chance), score)
+    score = jnp.where(distance < ACCUSES, jnp.maximum(score, 2 * chance), score)
 
     matches = (odds > 0) & (distance < NAMES) & (neighbour.rows.attack_class != NO_CLASS)
     doubt = jnp.minimum(chance, 1 - chance) + STRANGENESS * distance / (distance + STRANGE)
@@ -70,7 +71,7 @@ def by_head(novelty: Any, logits: Any, trusted: Any, distance: Any, neighbour: L
 
 
 def by_lessons(ruling: Ruling, label: jax.Array, attack_class: jax.Array) -> Ruling:
-    score = jnp.where(label == BENIGN, jnp.minimum(ruling.score, 0.5), ruling.score)
-    score = jnp.where(label == ATTACK, jnp.maximum(score, 2), score)
+    wrong = (label != UNKNOWN) & ((ruling.score >= 1) != (label == ATTACK))
+    score = jnp.where(wrong, jnp.where(label == ATTACK, 2, 0.5), ruling.score)
     likely = jnp.where((label == ATTACK) & (attack_class != NO_CLASS), attack_class, ruling.attack_class)
     return ruling._replace(score=score, attack_class=likely)

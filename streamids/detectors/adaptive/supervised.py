@@ -15,7 +15,7 @@ from streamids.detectors.adaptive.memory import INLINE, Labelled, Memory
 from streamids.detectors.adaptive.replay import study
 from streamids.detectors.adaptive.standardise import Moments, log_scale
 from streamids.detectors.contract import CHUNK, FREE_LABELS, Scores
-from streamids.detectors.noise import next_key, seed_key
+from streamids.detectors.noise import next_key, seed_key, uniform
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import CLASS_SLOTS, NO_CLASS, FeatureSpace, Rows
 from streamids.formats.records import ATTACK, UNKNOWN
@@ -153,17 +153,20 @@ class Supervised:
         trusted = lax.cond(state.trusted, lambda: True, lambda: overrule.has_seen_enough(kept, state.normal))
         # Labelled attacks end the warm-up. Until the label-free half is ready, the head rules alone.
         alone = warming_up & trusted & jnp.any(kept.rows.label == ATTACK)
-        ruling = overrule.by_head(
-            jnp.where(alone, 0, novelty),
-            logits,
-            trusted,
-            *overrule.nearest_labelled(kept, state.moments, standard, rows.codes),
-        )
-        flagged = ruling.score >= 1
+
+        def by_head() -> overrule.Ruling:
+            neighbours = overrule.nearest_labelled(kept, state.moments, standard, rows.codes)
+            return overrule.by_head(jnp.where(alone, 0, novelty), logits, *neighbours)
+
+        # Until the head has a say, most requests are for the ordinary rows that it lacks.
+        ask_ordinary = uniform(state.seed, (), 8) < 0.75
+        ruling = lax.cond(trusted, by_head, lambda: overrule.by_novelty(novelty, ask_ordinary))
+        flagged, pinned = ruling.score >= 1, state.pinned
+        any_pinned = jnp.any(pinned.rows.label != UNKNOWN)
         ruling = lax.cond(
-            jnp.any(state.pinned.rows.label != UNKNOWN),
+            lax.cond(any_pinned, lambda: lessons.may_apply(pinned, rows, flagged), lambda: False),
             lambda: overrule.by_lessons(
-                ruling, *lessons.recall(state.pinned, state.normal, rows, flagged, trusted)
+                ruling, *lessons.recall(pinned, state.normal, rows, flagged, trusted)
             ),
             lambda: ruling,
         )
