@@ -20,17 +20,18 @@ from streamids.evaluation.comparison import training_blocks
 from streamids.evaluation.run import FileRun
 from streamids.evaluation.summary import summarise
 from streamids.formats.catalogue import TABLE
+from streamids.formats.dialect import SAMPLE_ROWS
 from streamids.formats.files import read_files
 from streamids.formats.messages import MessageParser
-from streamids.formats.printing import printed as printed
+from streamids.formats.printing import printed
 from streamids.formats.records import Parsed, Records, Reject
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Unusable, flatten
-from streamids.formats.table_file import SAMPLE_ROWS
 from streamids.pipeline.settings import StreamSettings
 from streamids.settings import Settings
 
 _BATCH = 20_000
+
 _VERDICT = pl.Schema(
     {
         "offset": pl.Int64(),

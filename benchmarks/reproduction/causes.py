@@ -18,9 +18,9 @@ _KDD99 = {
     "Hoeffding Adaptive Tree": _OTHER_LIBRARY,
 }
 _UNSW_PART = {
-    "AE": "This part opens with 243 normal records and then 23,117 attacks, which meet a network that has had "
-    "three updates and a threshold that cannot move, and beta lifts it over most of them.",
-    "Naive Bayes": "It learns its normal class from those same 243 records until half of the attacks have passed.",
+    "AE": "This part opens with 243 normal records and then 23,117 attacks, which meet a network that has "
+    "had three updates and a threshold that cannot move, and beta lifts it over most of them.",
+    "Naive Bayes": "On this part it knows only 243 normal records until half of the attacks have passed.",
     "Hoeffding Adaptive Tree": "This part is only five runs of one label, which a tree that adapts to drift "
     "follows almost as well as the last-label baseline does.",
     "F1": "45% of this part's windows hold no attack and count as 0, so no detector can pass 0.56.",
@@ -33,6 +33,9 @@ _UNSW_WHOLE = {
     "F1": "The mean over windows depends on how many hold no attack, and the paper does not define its F1.",
 }
 _GRID = "The paper does not say for how long its candidates were trained; here it is one pass."
+_BOUNDARIES = (
+    "The source's kernel, weights and scaler are not given, and each moves the boundary between families."
+)
 _HYBRID = {
     "accuracy": "The published settings were chosen on the test set and are not given, nor is the scaler, "
     "and the defaults never saw that set, 17 of whose attack types are absent from training.",
@@ -40,8 +43,8 @@ _HYBRID = {
     "the very figure that its settings were chosen to minimise.",
     "normal": "Normal against the rest is the overall accuracy here, whereas the source gives it ten points "
     "below its own overall accuracy, so it must come from a separate classifier.",
-    "DoS": "The source's kernel, weights and scaler are not given, and each moves the boundary between families.",
-    "Probe": "The source's kernel, weights and scaler are not given, and each moves the boundary between families.",
+    "DoS": _BOUNDARIES,
+    "Probe": _BOUNDARIES,
     "R2L": "R2L is 12% of the test set and most of it is missed; the published figure would need most of it "
     "caught, so the source probably groups the attack types differently or counts on other rows.",
     "U2R": "Balanced weights make the SVM of this very small family fire on other records too, whereas the "
