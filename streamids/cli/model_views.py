@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from streamids.cli.summaries import print_warm_up
 from streamids.cli.tables import moment, print_table
 from streamids.worker.control.overview import Overview
 
@@ -33,6 +34,7 @@ def overview_json(overview: Overview) -> dict[str, Any]:
 
 
 def print_models(overview: Overview) -> None:
+    print_warm_up(*(status["alerting"] for status in overview.partitions.values()))
     print_table(
         ("partition", "detector", "layout", "state", "verdicts", "rejected", "snapshots", "as of (UTC)"),
         [

@@ -83,14 +83,14 @@ VIEWS = {
         _field("verdicts", 11),
         _field("rejected"),
         _field("alert_rate", 8, "rolling", "flagged"),
-        _field("threshold", 9, "rolling"),
+        _field("threshold", 9),
         _field("labels", 9, "cumulative"),
         *(_field(name, 8, "cumulative") for name in ("accuracy", "f1")),
         Column("model", 0, lambda metrics: model_state(metrics["model"])),
     ],
     topics.REJECTS: [
         Column("position", 30, lambda reject: f"{reject['topic']}:{reject['partition']}:{reject['offset']}"),
-        _field("cause", 48),
+        _field("cause", 60),
         Column("begins", 0, _beginning),
     ],
     topics.LABELS: [

@@ -74,7 +74,7 @@ class Deployment:
         found = self.admin.list_topics(timeout=30).topics.get(self.topic(name))
         return sorted(found.partitions) if found else []
 
-    def produce(self, name, values, partition=0):
+    def produce(self, name, values, partition=0, key=None):
         """Values are bytes, None, or anything that JSON can hold."""
         producer = Producer({"bootstrap.servers": self.address, "enable.idempotence": True, "log_level": 0})
         failures = []
@@ -83,6 +83,7 @@ class Deployment:
             producer.produce(
                 self.topic(name),
                 raw,
+                key,
                 partition=partition,
                 on_delivery=lambda error, _: failures.append(error),
             )

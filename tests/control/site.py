@@ -65,6 +65,12 @@ class Site:
     def id(self, partition, offset):
         return f"{self.deployment.topic('flows')}:{partition}:{offset}"
 
+    def partitions_held(self):
+        """By each worker."""
+        group = self.deployment.prefix
+        members = self.deployment.admin.describe_consumer_groups([group])[group].result().members
+        return [len(member.assignment.topic_partitions) for member in members]
+
     def alerts(self):
         return {alert["id"]: alert for alert in self.read("alerts")}
 

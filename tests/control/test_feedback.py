@@ -32,8 +32,10 @@ def site(deployment):
     return Site(deployment, partitions=2)
 
 
-def test_one_label_ends_an_alert_on_every_partition_and_a_correction_brings_it_back(site):
-    site.start("--alert-format", "ecs")
+def test_one_label_ends_an_alert_on_every_worker_and_a_correction_brings_it_back(site):
+    for _ in range(2):
+        site.start("--alert-format", "ecs")
+    site.until(lambda: site.partitions_held() == [1, 1])
     for partition in (0, 1):
         site.feed(TRAFFIC, partition)
     first = flagged(site.feed(scan(1)))

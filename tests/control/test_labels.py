@@ -85,7 +85,9 @@ def test_a_label_that_cannot_be_used_is_counted_and_reported(deployment):
     deployment.create("private")
     deployment.produce("private", [b"not for streamids"])
     for name in ("alerts", "label-requests", "internal.control"):
-        deployment.produce(name, [None, b"{", {"id": 5, "samples": [{}]}, {"kind": "lesson", "lesson": {}}])
+        deployment.produce(
+            name, [None, b"{", {"id": 5, "samples": [{}]}, {"kind": "lesson", "lesson": {}}], key="junk"
+        )
     site.start("--publish-verdicts", "anomalies")
     ids = site.send(TRAFFIC)
     site.until(lambda: site.read("metrics") and site.metrics()["verdicts"] == len(ids))

@@ -15,6 +15,7 @@ def test_learning_can_be_paused_and_a_bad_period_rolled_back(deployment):
     site = Site(deployment)
     site.start()
     site.feed(part(0))
+    assert len(site.run("model", "show", "--history").stdout.splitlines()) == 1  # no model saved yet
     assert "in effect on 1 partition" in site.run("model", "freeze").stdout
     good = site.weights()
 

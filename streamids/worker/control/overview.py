@@ -73,4 +73,4 @@ def _update(status: dict[str, Any], metrics: dict[str, Any]) -> None:
     status.update({name: metrics[name] for name in (*_COUNTS, "time")}, frozen=model.pop("frozen"))
     status["alerting"] = metrics.get("alerting", status["alerting"])
     if metrics["layout"]:
-        status["models"][metrics["layout"]] = model
+        status["models"] = status["models"] | {metrics["layout"]: model}
