@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from confluent_kafka import KafkaError, KafkaException
 
 from streamids.errors import StreamidsError
-from streamids.kafka.clients import describe
+from streamids.kafka.clients import AccessDeniedError, describe
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.snapshots import UnusableSnapshotError
 
@@ -38,7 +38,7 @@ def interruptible(settings: KafkaSettings, doing: str) -> Iterator[None]:
         error = failure.args[0]
         kind = StreamidsError if error.code() in _LASTING else InterruptionError
         raise kind(f"Cannot {doing}: {describe(settings, error)}") from None
-    except UnusableSnapshotError:
+    except (AccessDeniedError, UnusableSnapshotError):
         raise
     except StreamidsError as failure:  # already explained, as by a TopicReader
         raise InterruptionError(str(failure)) from None

@@ -24,6 +24,7 @@ PROPERTIES = {
     "reconnect.backoff.max.ms": 2000,
 }
 _ATTEMPTS = 4
+_REBALANCED = KafkaError.ILLEGAL_GENERATION, KafkaError.REBALANCE_IN_PROGRESS
 _ABORT_SECONDS = 3.0
 
 
@@ -82,8 +83,11 @@ class Committer:
 
     def close(self) -> None:
         self._thread.shutdown()
-        self._producer.purge()
-        self._producer.close()
+        # A producer that has failed for good raises that again, from every call.
+        with suppress(KafkaException):
+            self._producer.purge()
+        with suppress(KafkaException):
+            self._producer.close()
 
     def _initialise(self) -> bool:
         with interruptible(self._settings, "start transactions"):
@@ -91,31 +95,36 @@ class Committer:
         return True
 
     def _start(self, transaction: _Transaction) -> None:
-        # Asked here, since a consumer makes other threads wait for as long as it is being polled.
-        with interruptible(self._settings, "commit"):
-            memberships = [member.consumer.consumer_group_metadata() for member in transaction.progress]
-            # The broker checks no generation for an empty id, which is what an expelled member has.
-            if not all(member.consumer.memberid() for member in transaction.progress):
-                raise InterruptionError("This worker is no longer in its consumer group")
+        """Only the waiting goes to the other thread. Each delivery report needs Python's lock, and a
+        consumer makes other threads wait for as long as it is being polled."""
         self._attempts += 1
+        with interruptible(self._settings, "commit"):
+            try:
+                self._producer.begin_transaction()
+                self._deliver(transaction.outbox)
+                memberships = [member.consumer.consumer_group_metadata() for member in transaction.progress]
+                # The broker checks no generation for an empty id, which is what an expelled member has.
+                if not all(member.consumer.memberid() for member in transaction.progress):
+                    raise InterruptionError("This worker is no longer in its consumer group")
+            except (KafkaException, InterruptionError):
+                self._abort()
+                raise
         self._in_flight = self._thread.submit(self._commit, transaction, memberships)
 
     def _commit(self, transaction: _Transaction, memberships: Sequence[object]) -> bool:
         """False if it was aborted only because the group's generation moved on meanwhile."""
         with interruptible(self._settings, "commit"):
             try:
-                self._producer.begin_transaction()
-                self._deliver(transaction.outbox)
-                # Only now do bookmarks know where their snapshots are.
                 for member, membership in zip(transaction.progress, memberships, strict=True):
+                    # Only after delivery do bookmarks know where their snapshots are.
                     offsets = [
                         TopicPartition(*partition, offset, str(bookmark))
                         for partition, (offset, bookmark) in member.offsets.items()
                     ]
                     self._producer.send_offsets_to_transaction(offsets, membership, self._timeout)
                 self._producer.commit_transaction(self._timeout)
-            except (KafkaException, InterruptionError) as failure:
-                if self._abort() and self._attempts < _ATTEMPTS and _crossed_a_rebalance(failure):
+            except KafkaException as failure:
+                if self._abort() and self._attempts < _ATTEMPTS and failure.args[0].code() in _REBALANCED:
                     return False
                 raise
         transaction.then(time.monotonic() - transaction.started)
@@ -143,11 +152,3 @@ class Committer:
             self._producer.abort_transaction(_ABORT_SECONDS)
             return True
         return False
-
-
-def _crossed_a_rebalance(failure: Exception) -> bool:
-    error = failure.args[0]
-    return isinstance(error, KafkaError) and error.code() in (
-        KafkaError.ILLEGAL_GENERATION,
-        KafkaError.REBALANCE_IN_PROGRESS,
-    )

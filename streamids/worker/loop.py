@@ -15,6 +15,7 @@ from streamids.kafka.clients import check_reachable
 from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.source import Polled
 from streamids.worker.finish_line import FinishLine
+from streamids.worker.labels.head_start import HeadStart
 from streamids.worker.session import Session
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stages import Stages
@@ -73,10 +74,10 @@ class TransactionLoop:
         return self._status.counters["transactions"] - commits > len(self.stages.all)
 
     async def _run_session(self, agents: Mapping[str, Agent], cleanup: ExitStack) -> None:
-        session = await self.on_thread(self._open, cleanup)
+        session, head_start = await self.on_thread(self._open, cleanup)
         final = False
         while not (self.stopping or final):
-            polled, tick, final = await self.on_thread(self._gather, session)
+            polled, tick, final = await self.on_thread(self._gather, session, head_start)
             outbox = session.new_outbox()
             for member, given in zip(session.members, polled, strict=True):
                 if given or (member.claims and (tick or final)):
@@ -86,16 +87,17 @@ class TransactionLoop:
             await self.on_thread(session.commit, outbox)
         await self.on_thread(session.save_all)
 
-    def _open(self, cleanup: ExitStack) -> Session:
+    def _open(self, cleanup: ExitStack) -> tuple[Session, HeadStart]:
         self.stages.connect(cleanup)
-        return Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
+        session = Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
+        return session, HeadStart(self._settings.kafka, session, self.stages.catch_up_on_control)
 
-    def _gather(self, session: Session) -> tuple[list[Polled], bool, bool]:
+    def _gather(self, session: Session, head_start: HeadStart) -> tuple[list[Polled], bool, bool]:
         """Wait for input or for the next tick. Return the input, and whether to tick and to finish."""
         if self.until_end and self._finish_line is None:
             self._finish_line = FinishLine(self._settings.kafka, session)
         while True:
-            polled = session.poll()
+            polled = session.poll(hold_flows=head_start.holds_flows())
             tick = time.monotonic() >= self._next_tick
             if tick or any(polled) or self.stopping:
                 break

@@ -47,13 +47,15 @@ class Session:
         self._polled_at = time.monotonic()
         self._oldest_flow: float | None = None
 
-    def poll(self) -> list[Polled]:
+    def poll(self, *, hold_flows: bool) -> list[Polled]:
         """Input for each member. Partitions change hands only in here, between transactions."""
         self.committer.check()
         wait = max(0.0, self._polled_at + self._settings.commit_interval - time.monotonic())
+        pacer, *others = self.members[hold_flows:]
         polled = [
-            member.source.poll(self._settings.batch_records, wait if member is self.members[0] else 0)
-            for member in self.members
+            *[Polled([], {})] * hold_flows,
+            pacer.source.poll(self._settings.batch_records, wait),
+            *(member.source.poll(self._settings.batch_records, 0) for member in others),
         ]
         self._polled_at = self._status.last_progress = time.monotonic()
         self._status.ready = all(member.source.joined for member in self.members)

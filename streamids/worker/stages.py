@@ -53,6 +53,9 @@ class Stages:
         with interruptible(self._kafka, "read control events"):
             self._control.poll()
 
+    def catch_up_on_control(self) -> None:
+        self._control.catch_up()
+
     def _apply_control(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
         with interruptible(self._kafka, "read control events"):
             return self._control.apply(stream, state, outbox)

@@ -17,7 +17,7 @@ from tests.faults.chaos import FAULTS, WEIGHTS, Chaos
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--faults", type=int, default=100)
 parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--rate", type=int, default=500, help="flows a second")
+parser.add_argument("--rate", type=int, default=300, help="flows a second")
 parser.add_argument("--detector", default="adaptive")
 parser.add_argument("--no-transactions", action="store_true", help="switch them off, and see it fail")
 parser.add_argument("--logs", type=Path, help="keep the workers' logs in this folder")

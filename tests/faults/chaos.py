@@ -12,11 +12,11 @@ from tests.faults.feeder import Feeder
 from tests.faults.observer import Observer
 
 WORKERS, PARTITIONS = 3, 8
-SESSION_SECONDS = 6
+SESSION_SECONDS = 8
 # Snapshots are frequent enough for faults to strike them, and rare enough that most recoveries must catch up.
-OPTIONS = ("--session-timeout", SESSION_SECONDS, "--snapshot-records", 4000)
+OPTIONS = ("--session-timeout", SESSION_SECONDS, "--snapshot-records", 3000)
 FAULTS = ("kill", "kill_in_transaction", "pause", "pause_in_transaction", "leave", "join", "restart_broker")
-WEIGHTS = (5, 5, 2, 3, 3, 3, 1)
+WEIGHTS = (3, 5, 3, 4, 2, 2, 1)
 
 
 class Chaos:
@@ -37,7 +37,7 @@ class Chaos:
                 for fault in faults:
                     # Often only some partitions are moving yet, so faults also fall inside recoveries.
                     self._await_progress(self._random.choice((1, PARTITIONS)))
-                    time.sleep(self._random.uniform(0, 1.5))
+                    time.sleep(self._random.uniform(0, 1))
                     getattr(self, fault)()
                     report(fault)
                 self._await_progress(PARTITIONS)

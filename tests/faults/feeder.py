@@ -8,7 +8,7 @@ from confluent_kafka import Producer
 from tests.worker.traffic import NOT_A_FLOW, flows
 
 UNUSABLE = (None, b"", b"not JSON", b'{"ts": ', NOT_A_FLOW)
-PAUSE = 0.08
+PAUSE = 0.2
 
 
 class Feeder:

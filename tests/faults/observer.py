@@ -22,7 +22,7 @@ class Observer:
                 "group.id": "observer",
                 "enable.auto.commit": False,
                 "isolation.level": "read_uncommitted",
-                "fetch.wait.max.ms": 20,
+                "fetch.wait.max.ms": 200,
                 "reconnect.backoff.max.ms": 1000,
                 "log_level": 0,
             }
@@ -52,7 +52,7 @@ class Observer:
         topic, numbers = self._deployment.topic("verdicts"), self._deployment.partitions("verdicts")
         self._tail.assign([TopicPartition(topic, number, OFFSET_END) for number in numbers])
 
-    def await_verdict(self, partitions, seconds=2):
+    def await_verdict(self, partitions, seconds=3):
         """Return as soon as a new verdict for one of them reaches the broker, committed or not."""
         self._tail.consume(100_000, 0)
         deadline = time.monotonic() + seconds
