@@ -1,10 +1,10 @@
 """Which recent records may be learnt as normal: ordinary change, and no attack.
 
-Three things tell them apart. Change is mild, or it comes gradually; many hosts share it; and it
-does not arrive together with plain anomalies.
+Change comes gradually, or is shared by many of the network's regular clients. An attack starts
+abruptly, and comes from a few hosts or from strangers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,44 +12,59 @@ from numpy.typing import NDArray
 from streamids.detectors.adaptive.sample import Recent
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 
-# Records with a surprise from 1 up to this are mildly unusual. Beyond it only a label gets one learnt.
-MILD = 1.5
+# An anomaly is mild up to the first surprise. Beyond the second, only a label gets it learnt.
+MILD, GROSS = 1.5, 3.0
 MANY_CLIENTS = 5
 # A rise in the mean error by this factor, from one review to the next, is abrupt.
 ABRUPT = 1.3
-# An abrupt change is accepted at this rate per record, while few records look like an attack.
+# An abrupt change is accepted at this rate per record, while under FEW of them look like an attack.
 PATIENCE = 1e-5
 FEW = 0.02
 
 
-class Ruling(NamedTuple):
+class Decision(NamedTuple):
     admitted: NDArray[np.bool_]
     level: float
-    """The mean error of all but plain anomalies, as a multiple of the usual one."""
+    """The mean error of the records that are at most mild anomalies, as a multiple of the usual one."""
     accepted_level: float
     held: bool
     """Learning waits, because traffic has changed abruptly."""
 
 
-def rule(recent: Recent, usual_error: float, accepted_level: float, records: int, *, young: bool) -> Ruling:
-    """A young model has seen too little to call any change abrupt."""
-    unlabelled, vouched = recent.label == UNKNOWN, recent.label == BENIGN
-    plain = unlabelled & (recent.surprise >= MILD)
-    mild = unlabelled & (recent.surprise >= 1) & ~plain
-    admitted = unlabelled & (recent.surprise < 1)
+def decide(
+    recent: Recent, regulars: NDArray[np.int32], accepted_level: float, records: int, *, young: bool
+) -> Decision:
+    """`regulars` are clients with normal traffic. A young model knows too little to call a change abrupt."""
+    clients, servers = recent.hosts.T
+    unlabelled = recent.label == UNKNOWN
+    odd, mild = unlabelled & (recent.surprise >= 1), recent.surprise < MILD
+    regular = odd & (clients != 0) & np.isin(clients, regulars)
+    same_kind = _shared(regular & mild, clients, recent.codes)
+    same_service = _shared(regular & (recent.surprise < GROSS), clients, np.c_[recent.codes, servers])
+    # A table has no hosts to go by, so its mild anomalies get the benefit of the doubt.
+    untraced = odd & mild & (clients == 0)
+    calm = np.sum(odd & ~untraced & ~same_kind & ~same_service) < FEW * len(odd)
 
+    admitted = (unlabelled & ~odd) | (untraced & (young or calm))
     # One record per client, so that no host can make its own traffic normal by repeating it.
-    traced = np.flatnonzero(mild & (recent.client != 0))
-    firsts = traced[np.unique(recent.client[traced], return_index=True)[1]]
-    widespread = len(firsts) >= MANY_CLIENTS
-    admitted[firsts] = widespread
-    suspicious = plain.sum() + (0 if widespread else len(traced))
+    shared = np.flatnonzero(same_kind | same_service)
+    admitted[shared[np.unique(clients[shared], return_index=True)[1]]] = True
 
-    judged = (recent.label != ATTACK) & ~plain
-    level = float(recent.error[judged].mean() / usual_error) if judged.any() else accepted_level
+    judged = (recent.label != ATTACK) & (mild | ~unlabelled)
+    level = float(recent.level[judged].mean()) if judged.any() else accepted_level
     held = not young and level >= ABRUPT * accepted_level
     if not held:
         accepted_level = 1 if young else max(1, (accepted_level + level) / 2)
-    elif suspicious < FEW * len(plain):
+    elif calm:
         accepted_level *= 1 + PATIENCE * records
-    return Ruling(vouched | (admitted & (not held)), level, accepted_level, held)
+    return Decision((recent.label == BENIGN) | (admitted & (not held)), level, accepted_level, held)
+
+
+def _shared(rows: NDArray[np.bool_], clients: NDArray[np.int32], kinds: NDArray[Any]) -> NDArray[np.bool_]:
+    """Those of the rows whose kind many different clients have among them."""
+    shared = np.zeros_like(rows)
+    if len(set(clients[rows].tolist())) >= MANY_CLIENTS:
+        kind = np.unique(kinds[rows], axis=0, return_inverse=True)[1]
+        users = np.bincount(np.unique(np.c_[kind, clients[rows]], axis=0)[:, 0])
+        shared[rows] = users[kind] >= MANY_CLIENTS
+    return shared

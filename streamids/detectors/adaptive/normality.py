@@ -1,5 +1,6 @@
 """A model of normal traffic: the autoencoder, its units, and how large its errors usually are."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -25,7 +26,7 @@ PEAK_WEIGHT = 0.3
 DEPARTURE_FROM_CENTRE = 0.4
 # Traffic comes in bursts, so its tail is heavier than that of any one sample.
 TAIL_STRETCH = 1.45
-LEAST_LIMIT = 0.05
+LEAST_LIMIT = 0.1
 BATCH = 64
 FIRST_STEPS, LATER_STEPS = 300, 24
 
@@ -57,12 +58,19 @@ class Normality(NamedTuple):
         return Fit(errors, residual + DEPARTURE_FROM_CENTRE * (inputs - residual))
 
     def explain(self, space: FeatureSpace, logs: jax.Array, codes: jax.Array) -> Explanation:
-        owners = column_owners(space)
-        share: Any = self.compare(space, logs, codes).errors @ np.eye(owners[-1] + 1, dtype="f4")[owners]
+        """A far-out record upsets the reconstruction of its ordinary features too, so a feature's
+        share is its error weighted by how rare its value is by itself."""
+        owners, split = column_owners(space), len(space.numeric)
+        by_feature = np.eye(owners[-1] + 1, dtype=np.float32)[owners]
+        inputs, known = self.units.encode(space, logs, codes)
+        # Half the negative log-likelihood, which for a number is its square in these units.
+        unlikely = -jnp.log(self.units.centre[split:] + 0.01).clip(max=0) / 2 * (inputs[:, split:] > 0)
+        rarity = jnp.hstack([inputs[:, :split] ** 2, unlikely]) * known @ by_feature
+        share: Any = self.compare(space, logs, codes).errors @ by_feature * rarity**2 / (1 + rarity**2)
         # What is expected of the odd features is what the others imply, so the odd ones are hidden.
-        ordinary = share < 0.2 * share.max(axis=1, keepdims=True)
-        shown = self.units.encode(space, logs, codes)[0] * ordinary[:, owners]
-        expected: Any = self.units.decode(space, denoiser.restore(self.network, shown))
+        ordinary = (share < 0.2 * share.max(axis=1, keepdims=True)) & (rarity < 1)
+        implied = denoiser.restore(self.network, inputs * ordinary[:, owners])
+        expected: Any = self.units.decode(space, implied.clip(-1, 1))
         return Explanation(share, expected)
 
 
@@ -73,11 +81,13 @@ def _penalty(difference: jax.Array) -> jax.Array:
 def error_limit(ordered: NDArray[np.float32], rate: float) -> float:
     """The error that a share `rate` of normal records exceeds, from a sorted sample of errors.
 
-    Beyond 2% a sample says little, so the tail is taken as exponential from there.
+    Beyond 2% a sample says little, so the tail is taken as exponential from there. Its rarest
+    half percent is never trusted, since that may be attacks.
     """
-    high, higher, direct = (float(ordered[int((1 - share) * len(ordered))]) for share in (0.1, 0.02, rate))
-    beyond = higher + TAIL_STRETCH * (higher - high) * np.log(0.02 / rate) / np.log(0.1 / 0.02)
-    return max(direct if rate >= 0.02 else float(beyond), LEAST_LIMIT)
+    shares = 0.1, 0.02, max(rate, 0.005)
+    high, higher, seen = (float(ordered[int((1 - share) * len(ordered))]) for share in shares)
+    beyond = higher + TAIL_STRETCH * (higher - high) * math.log(0.02 / rate) / math.log(0.1 / 0.02)
+    return max(seen, beyond if rate < 0.02 else 0, LEAST_LIMIT)
 
 
 class Trainer:

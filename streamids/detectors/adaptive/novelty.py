@@ -33,7 +33,9 @@ WARM_UP = 1000
 SHORTEST_BASELINE = 200
 # After a cold start, much that is ordinary has yet to be seen: until this age the limits are wider.
 YOUTH, YOUTH_MARGIN = 10_000, 1.4
-ECHO_RATE, ECHO_DAMPING = 0.3, 0.15
+ECHO_RATE = 0.3
+# The constant in the boost: this share of the usual departure, and a little for traffic that never varies.
+ECHO_DAMPING, LEAST_DAMPING = 0.15, 0.02
 # Chunks between reviews: a quarter of the model's age, within these bounds.
 SHORTEST_PERIOD, LONGEST_PERIOD = 4, 32
 # A fit costs as much as scoring thousands of records, so it waits until the sample has changed this
@@ -82,7 +84,7 @@ class Novelty:
         """Return scores whose threshold is 1, and the work that `observe` needs."""
         logs = to_logs(self._space, chunk.numeric)
         errors, departure = watch.model.compare(self._space, logs, chunk.codes)
-        error, damping = errors.sum(axis=1), ECHO_DAMPING * watch.model.usual_departure
+        error, damping = errors.sum(axis=1), ECHO_DAMPING * watch.model.usual_departure + LEAST_DAMPING
         alone, together = (jnp.sum(part**2, axis=1) + damping for part in (departure, departure - watch.echo))
         boosted = error * jnp.maximum(alone / together, 1)
         return jnp.sqrt(boosted / watch.model.alarm_limit), (logs, error, boosted, departure)
@@ -90,7 +92,7 @@ class Novelty:
     def observe(self, watch: Watch, chunk: Any, work: Any, label: jax.Array) -> Watch:
         logs, error, boosted, departure = work
         surprise = jnp.sqrt(boosted / watch.model.learning_limit) * watch.ready
-        seen = Recent(logs, chunk.codes, error, surprise, chunk.hosts[:, 0], label)
+        seen = Recent(logs, chunk.codes, chunk.hosts, label, error / watch.model.usual_error, surprise)
         mean = (label != BENIGN).astype(jnp.float32) @ departure / CHUNK
         echo = watch.echo + ECHO_RATE * (mean - watch.echo)
         return watch._replace(
@@ -109,22 +111,26 @@ class Novelty:
         period = int(watch.period)
         kept = period * min(RECENT // period, CHUNK)
         recent = Recent._make(np.asarray(column)[:kept] for column in watch.recent)
-        usual, accepted = float(watch.model.usual_error), float(history.accepted_level)
-        ruling = admission.rule(recent, usual, accepted, period * CHUNK, young=_is_young(history))
-        random, weight = np.random.default_rng(int(watch.key)), period * CHUNK / kept
-        sample = history.sample.add(
-            recent.logs[ruling.admitted], recent.codes[ruling.admitted], weight, random
+        decision = admission.decide(
+            recent,
+            np.asarray(history.sample.clients),
+            float(history.accepted_level),
+            period * CHUNK,
+            young=_is_young(history),
         )
+        admitted = [column[decision.admitted] for column in (recent.logs, recent.codes, recent.hosts[:, 0])]
+        weight = period * CHUNK / kept
+        sample = history.sample.add(admitted, weight, np.random.default_rng(int(watch.key)))
         history = history._replace(
             sample=sample,
-            staleness=np.float32(history.staleness + sample.share_replaced(weight * ruling.admitted.sum())),
-            accepted_level=np.float32(ruling.accepted_level),
-            level=np.float32(ruling.level if watch.ready else 1),
+            staleness=np.float32(history.staleness + sample.share_replaced(weight * decision.admitted.sum())),
+            accepted_level=np.float32(decision.accepted_level),
+            level=np.float32(decision.level if watch.ready else 1),
             unusual_share=np.float32(np.mean(recent.surprise >= 1)),
-            held=np.bool_(ruling.held),
+            held=np.bool_(decision.held),
         )
-        lagging = ruling.level >= LAGGING and not ruling.held
-        if ruling.admitted.any() and (history.staleness >= STALE or lagging or not watch.ready):
+        lagging = decision.level >= LAGGING and not decision.held
+        if decision.admitted.any() and (history.staleness >= STALE or lagging or not watch.ready):
             return self._refit(watch, history)
         return _next_period(watch, history), history
 
@@ -133,7 +139,9 @@ class Novelty:
         random = np.random.default_rng(self._seed)
         rows = baseline.take(random.permutation(baseline.size)[:SIZE])
         logs = np.asarray(to_logs(self._space, jnp.asarray(rows.numeric)))
-        sample = history.sample.add(logs, rows.codes, baseline.size / max(rows.size, 1), random)
+        sample = history.sample.add(
+            (logs, rows.codes, rows.hosts[:, 0]), baseline.size / max(rows.size, 1), random
+        )
         history = history._replace(sample=sample, primed=np.bool_(baseline.size >= SHORTEST_BASELINE))
         return self._refit(watch, history) if rows.size else (watch, history)
 

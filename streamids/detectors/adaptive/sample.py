@@ -1,5 +1,6 @@
 """Fixed-size random samples: of what was taken as normal, and of what has come since the last review."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from streamids.detectors.contract import CHUNK
 from streamids.detectors.noise import uniform
-from streamids.features.space import FeatureSpace
+from streamids.features.space import FeatureSpace, Rows
 
 SIZE = 2048
 # Half of the sample follows change. The other half remembers the night when it is day.
@@ -21,28 +22,29 @@ RECENT = 512
 class Sample(NamedTuple):
     logs: Any
     codes: Any
+    clients: Any
     size: Any
     stands_for: Any
     """How many records it is a sample of."""
 
     @classmethod
     def empty(cls, space: FeatureSpace) -> Self:
-        logs = np.zeros((SIZE, len(space.numeric)), np.float32)
-        return cls(logs, np.zeros((SIZE, len(space.categorical)), np.int32), np.int32(0), np.float32(0))
+        blank = Rows.blank(space, SIZE)
+        return cls(blank.numeric, blank.codes, np.zeros(SIZE, np.int32), np.int32(0), np.float32(0))
 
-    def add(
-        self, logs: NDArray[Any], codes: NDArray[Any], weight: float, random: np.random.Generator
-    ) -> Self:
-        """Take in rows that each stand for `weight` records."""
-        size, stands_for = int(self.size), self.stands_for + weight * len(logs)
-        free = np.arange(size, min(size + len(logs), SIZE))
-        chance = weight * (len(logs) - len(free)) / np.clip(stands_for, 1, HORIZONS)
+    def add(self, columns: Sequence[NDArray[Any]], weight: float, random: np.random.Generator) -> Self:
+        """Take in the logs, codes and clients of rows that each stand for `weight` records."""
+        size, offered = int(self.size), len(columns[0])
+        stands_for = np.float32(self.stands_for + weight * offered)
+        free = np.arange(size, min(size + offered, SIZE))
+        chance = weight * (offered - len(free)) / np.clip(stands_for, 1, HORIZONS)
         replaced = random.permutation(np.flatnonzero(random.random(SIZE) < chance))
-        slots = np.concatenate([free, replaced])[: len(logs)]
-        rows = random.permutation(len(logs))[: len(slots)]
-        new_logs, new_codes = np.array(self.logs), np.array(self.codes)
-        new_logs[slots], new_codes[slots] = logs[rows], codes[rows]
-        return self._make((new_logs, new_codes, np.int32(size + len(free)), np.float32(stands_for)))
+        slots = np.concatenate([free, replaced])[:offered]
+        rows = random.permutation(offered)[: len(slots)]
+        kept = [np.array(column) for column in (self.logs, self.codes, self.clients)]
+        for old, new in zip(kept, columns, strict=True):
+            old[slots] = new[rows]
+        return self._make((*kept, np.int32(size + len(free)), stands_for))
 
     def share_replaced(self, records: float) -> float:
         """How much of the sample that many records have just changed."""
@@ -54,22 +56,22 @@ class Recent(NamedTuple):
 
     logs: Any
     codes: Any
-    error: Any
-    surprise: Any
-    client: Any
+    hosts: Any
     label: Any
+    level: Any
+    """The error, as a multiple of the usual one."""
+    surprise: Any
+    """The score at the default false-alarm rate."""
 
     @classmethod
     def empty(cls, space: FeatureSpace) -> Self:
         # A whole chunk is written each time, and the next one overwrites all but its first rows.
-        size = RECENT + CHUNK
-        return cls(
-            np.zeros((size, len(space.numeric)), np.float32),
-            np.zeros((size, len(space.categorical)), np.int32),
-            *(np.zeros(size, kind) for kind in (np.float32, np.float32, np.int32, np.int8)),
-        )
+        blank = Rows.blank(space, RECENT + CHUNK)
+        numbers = (np.zeros(blank.size, np.float32) for _ in range(2))
+        return cls(blank.numeric, blank.codes, blank.hosts, blank.label, *numbers)
 
     def write(self, chunk: Self, start: jax.Array, key: jax.Array) -> Self:
+        # A stride that shares no factor with CHUNK, from a random start, shuffles without a sort.
         order = (jnp.arange(CHUNK) * 37 + (uniform(key, ()) * CHUNK).astype(jnp.int32)) % CHUNK
         return self._make(
             lax.dynamic_update_slice_in_dim(kept, new[order].astype(kept.dtype), start, axis=0)

@@ -62,7 +62,7 @@ class Units(NamedTuple):
         gain = 0.5 / np.sqrt(variance + LEAST_DEVIATION**2)
         centres, gains = [mean[:, 0]], [gain[:, 0] * (known.mean(axis=1) >= LEAST_KNOWN)]
         for name, column, slots in zip(space.categorical, codes.T, space.slots, strict=True):
-            given = column[column > 0] if name in getattr(space, "optional", ()) else column
+            given = column[column > 0] if name in space.optional else column
             centres.append(np.bincount(given, minlength=slots) / max(len(given), 1))
             gains.append(np.full(slots, CATEGORY_GAIN * (len(given) >= LEAST_KNOWN * len(column))))
         return cls(np.concatenate(centres, dtype=np.float32), np.concatenate(gains, dtype=np.float32))
@@ -70,7 +70,7 @@ class Units(NamedTuple):
     def encode(self, space: FeatureSpace, logs: jax.Array, codes: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Return the inputs, which are 0 wherever a value is not known, and where they are known."""
         split = len(space.numeric)
-        optional = np.array([name in getattr(space, "optional", ()) for name in space.categorical], bool)
+        optional = np.array([name in space.optional for name in space.categorical], bool)
         absent = (optional & (codes == 0))[:, column_owners(space)[split:] - split]
         hot = jnp.where(absent, jnp.nan, one_hot(codes, space.slots))
         distance = (logs - self.centre[:split]) * self.gain[:split]

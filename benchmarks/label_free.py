@@ -1,0 +1,140 @@
+"""How well does `adaptive` do with no labels? Every run goes through the whole pipeline.
+
+python -m benchmarks.label_free [protocol] [cold] [rates] [--seeds N]
+
+protocol  ROC-AUC, recall and false positives after a baseline, clean and with 5% attacks in it
+cold      flows flagged from a cold start: on days with no attack, and on an infected network
+rates     the false-alarm rate that is set against the one that results
+"""
+
+import argparse
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from streamids.cli.runtime import configure
+
+configure()
+
+import numpy as np  # noqa: E402
+import polars as pl  # noqa: E402
+from sklearn.metrics import roc_auc_score  # noqa: E402
+
+from benchmarks import streams  # noqa: E402
+from streamids.detectors.adaptive.settings import AdaptiveSettings  # noqa: E402
+from streamids.features.encoder import Encoder  # noqa: E402
+from streamids.features.settings import FeatureSettings  # noqa: E402
+from streamids.formats.records import ATTACK, BENIGN, FLOW, UNKNOWN, Parsed, Records  # noqa: E402
+from streamids.pipeline.settings import StreamSettings  # noqa: E402
+from streamids.pipeline.stream import Stream  # noqa: E402
+
+BATCH = 16_000
+CONTAMINATION = 0.05
+RULES = {
+    "inbound": pl.col("direction") == "inbound",
+    "failed": pl.col("state").is_in(["unanswered", "refused"]),
+}
+
+
+def judge(records: Records, seed: int, baseline: Records | None = None, **options: float) -> pl.DataFrame:
+    """Each record's label beside its verdict. The detector sees no label."""
+    settings = StreamSettings().with_detection(
+        detector="adaptive", seed=seed, inline_labels="none", adaptive=AdaptiveSettings(**options)
+    )
+    stream = Stream(settings, "flows", 0)
+    if baseline:
+        # As with --baseline, the host context and the vocabulary see the baseline too.
+        stream.frozen = True
+        stream.process(Parsed([baseline]))
+        stream.frozen = False
+        stream.models[baseline.layout.name].prime(streams.encoded(baseline)[1][0])
+    batches = (Parsed([replace(records, frame=part)]) for part in records.frame.iter_slices(BATCH))
+    verdicts = pl.concat(stream.process(batch).verdicts for batch in batches)
+    return records.frame.select("label", "attack_class").hstack(verdicts.select("score", "anomaly"))
+
+
+def contaminated(baseline: Records, whole: Records, seed: int) -> Records:
+    """Attacks drawn from the whole stream take the place, and the time, of some baseline rows."""
+    size, random = baseline.frame.height, np.random.default_rng(seed)
+    places = random.choice(size, round(CONTAMINATION * size), replace=False)
+    attacks = whole.frame.filter(label=ATTACK).sample(len(places), seed=seed)
+    if whole.layout == FLOW:
+        attacks = attacks.with_columns(baseline.frame["time"].gather(places))
+    order = np.arange(size)
+    order[places] = size + np.arange(len(places))
+    return replace(baseline, frame=pl.concat([baseline.frame, attacks])[order])
+
+
+def area(judged: pl.DataFrame) -> float:
+    known = judged.filter(pl.col("label") != UNKNOWN)
+    return float(roc_auc_score(known["label"], known["score"]))
+
+
+def flagged(judged: pl.DataFrame, **where: object) -> float:
+    return float((judged.filter(**where) if where else judged)["anomaly"].to_numpy().mean())
+
+
+def rule_areas(records: Records) -> list[float]:
+    """What one plain rule scores, to show how much of a figure is owed to the capture."""
+    if records.layout != FLOW:
+        return [np.nan] * len(RULES)
+    features = Encoder(FLOW, FeatureSettings()).derive(records.frame)
+    label = records.frame["label"]
+    return [area(features.select(label, score=rule.fill_null(False))) for rule in RULES.values()]
+
+
+def protocol(seeds: range) -> None:
+    _heading("stream", ["ROC-AUC", "worst seed", "recall", "false pos.", "5% attacks", *RULES])
+    rows = {}
+    for name in streams.LABEL_FREE:
+        whole = streams.load(name)
+        baseline, rest = streams.split(whole)
+        runs = [judge(rest, seed, baseline) for seed in seeds]
+        areas = [area(run) for run in runs]
+        shares = [np.mean([flagged(run, label=label) for run in runs]) for label in (ATTACK, BENIGN)]
+        dirty = np.mean([area(judge(rest, seed, contaminated(baseline, whole, seed))) for seed in seeds])
+        rows[name] = [np.mean(areas), min(areas), *shares, dirty, *rule_areas(rest)]
+        _line(name, rows[name])
+    _line("mean", np.mean(list(rows.values()), axis=0))
+    _line("mean of the Zeek streams", np.mean([rows[name] for name in streams.ZEEK], axis=0))
+
+
+def cold(seeds: range) -> None:
+    _heading("share flagged", [f"seed {seed}" for seed in seeds])
+    for name in (*streams.ATTACK_FREE, "iot23-42-1"):
+        _line(name, [flagged(judge(streams.load(name), seed)) for seed in seeds])
+    runs = [judge(streams.load("iot23-34-1"), seed) for seed in seeds]
+    for kind in runs[0]["attack_class"].drop_nulls().unique().sort():
+        _line(f"iot23-34-1, {kind}"[:28], [flagged(run, attack_class=kind) for run in runs])
+    _line("iot23-34-1, benign", [flagged(run, label=BENIGN) for run in runs])
+
+
+def rates(seeds: range) -> None:
+    settings = (0.001, 0.01, 0.05)
+    _heading("benign rows, from cold", [f"set {rate}" for rate in settings])
+    for name in ("nsl-kdd", "luflow-quiet", "ctu-sme-11-quiet"):
+        whole = streams.load(name)
+        benign = replace(whole, frame=whole.frame.filter(label=BENIGN))
+        runs = ([judge(benign, seed, false_alarm_rate=rate) for seed in seeds] for rate in settings)
+        _line(name, [np.mean([flagged(run) for run in each]) for each in runs])
+
+
+def _heading(title: str, columns: Iterable[str]) -> None:
+    print(f"\n{title:28}", *(f"{column:>10}" for column in columns))
+
+
+def _line(title: str, values: Iterable[float]) -> None:
+    print(f"{title:28}", *(" " * 10 if np.isnan(value) else f"{value:10.4f}" for value in values), flush=True)
+
+
+def main() -> None:
+    parts: dict[str, Callable[[range], None]] = {part.__name__: part for part in (protocol, cold, rates)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        parts[name](range(arguments.seeds))
+
+
+if __name__ == "__main__":
+    main()
