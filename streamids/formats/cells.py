@@ -12,22 +12,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamids.formats import times
+from streamids.formats import spellings, times
 from streamids.formats.network import CANONICAL_IPV4, canonical_address, protocol_name
 from streamids.formats.words import FEW_ROWS, Mask, Words
 
 Numbers = NDArray[np.float64]
 Column = pl.Series | Numbers | Words
 Columns = dict[str, Column]
-Field = pl.Series | Numbers | list[Any]
-"""A Series of text, an array of JSON numbers, or a list of str, int or bool."""
+Field = pl.Series | Words | Numbers | list[Any]
+"""Text as a Series or as Words, an array of JSON numbers, or a list of str, int or bool."""
 Spelt = Callable[[str], float | None]
 
 MAX_COUNT = 1e15
 MAX_NUMBER = 1e30
 MAX_TEXT = 1024
-MISSING = frozenset({"", "-", "?", "(empty)", "null", "NULL", "None", "NA", "N/A", "n/a", "#N/A"})
-_TRUTH = {"t": 1, "true": 1, "1": 1, "yes": 1, "f": 0, "false": 0, "0": 0, "no": 0}
 
 
 def first_known(*choices: Numbers) -> Numbers:
@@ -87,7 +85,7 @@ class Cells:
             return self.unknown
         values, unread = self._floats(name)
         if unread.any():
-            values = first_known(values, self._read_rows(name, unread, spelt or _no_number))
+            values = first_known(values, self._read_rows(name, unread, spelt or spellings.refuse_as_number))
         if not (np.fmin.reduce(values) < low or np.fmax.reduce(values) > high):
             return values
         self.reject(values < low, name, "is negative" if low == 0 else "is too small")
@@ -96,7 +94,7 @@ class Cells:
 
     def measure(self, name: str) -> Numbers:
         """A number of either sign. NaN and Infinity, which a rate over no time comes to, count as missing."""
-        return self.number(name, -MAX_NUMBER, MAX_NUMBER, _not_finite)
+        return self.number(name, -MAX_NUMBER, MAX_NUMBER, spellings.unknown_if_not_finite)
 
     def count(self, name: str, high: float = MAX_COUNT, spelt: Spelt | None = None) -> Numbers:
         values = self.number(name, 0, high, spelt)
@@ -134,9 +132,9 @@ class Cells:
         if name not in self:
             return Words([None], np.zeros(self.size, np.uint8))
         if name not in self._words:
-            self._words[name] = Words.of(
-                field if isinstance(field := self._fields[name], list) else self._series(name)
-            )
+            field = self._fields[name]
+            assert not isinstance(field, np.ndarray), f"{name} is declared as a number"
+            self._words[name] = field if isinstance(field, Words) else Words.of(field)
         return self._cleaned(name, self._words[name], clean)
 
     def coded(self, name: str, code: Spelt) -> Numbers:
@@ -147,7 +145,7 @@ class Cells:
         return self.text(name, protocol_name)
 
     def truth(self, name: str) -> Numbers:
-        return self.coded(name, _truth)
+        return self.coded(name, spellings.truth)
 
     def identifier(self, name: str) -> pl.Series:
         return self._varied(name, r"^[0-9A-Za-z][!-~]{4,63}$", str)
@@ -165,6 +163,8 @@ class Cells:
         field = self._fields[name]
         if isinstance(field, pl.Series):
             return field
+        if isinstance(field, Words):
+            return field.to_series()
         kind: Any = type(next((value for value in field if value is not None), ""))
         return pl.Series(field, dtype=kind).cast(pl.String)
 
@@ -183,7 +183,7 @@ class Cells:
 
     def _varied(self, name: str, already_clean: str, clean: Callable[[str], str]) -> pl.Series:
         """Text with many distinct values, most of which match a pattern and need no more."""
-        if self.size < FEW_ROWS or name not in self:
+        if self.size < FEW_ROWS or name not in self or isinstance(self._fields[name], Words):
             return self.text(name, clean).to_series()
         texts = self._series(name)
         fine = texts.str.contains(already_clean)
@@ -206,17 +206,11 @@ class Cells:
         results: list[Any] = []
         faults: dict[int, str] = {}
         for value in words.values:
-            text = (
-                value.strip().rstrip("\0")
-                if type(value) is str
-                else ""
-                if value is None
-                else str(value).lower()
-            )
+            text = spellings.as_cell(value)
             try:
                 if len(text) > MAX_TEXT:
                     raise ValueError(f"is longer than {MAX_TEXT} characters")
-                results.append(None if text in MISSING else clean(text))
+                results.append(None if text in spellings.MISSING else clean(text))
             except ValueError as error:
                 faults[len(results)] = str(error)
                 results.append(None)
@@ -226,36 +220,16 @@ class Cells:
 
     def _reject_row(self, row: int, name: str, fault: str) -> None:
         if row not in self.causes:
-            value = self._fields[name][row] if name in self else None
-            self.causes[row] = f"{name} {fault}{_shown(value)}"
+            field = self._fields.get(name)
+            value = (
+                None
+                if field is None
+                else field.values[field.codes[row]]
+                if isinstance(field, Words)
+                else field[row]
+            )
+            self.causes[row] = f"{name} {fault}{spellings.shown(value)}"
 
 
 def _numbers(words: Words) -> Numbers:
     return np.array(words.values, np.float64).take(words.codes)
-
-
-def _truth(text: str) -> int:
-    if text.lower() not in _TRUTH:
-        raise ValueError("is neither true nor false")
-    return _TRUTH[text.lower()]
-
-
-def _not_finite(text: str) -> None:
-    if text.lower().lstrip("+-") not in ("nan", "inf", "infinity", "∞", "#div/0!"):
-        raise ValueError("is not a number")
-
-
-def _no_number(text: str) -> None:
-    _not_finite(text)
-    raise ValueError("is not a finite number")
-
-
-def _shown(value: Any) -> str:
-    """A value in an error message, alike whether it came as a number or as text."""
-    text = (
-        str(value).lower() if type(value) is bool else "" if value is None or value != value else str(value)
-    )
-    try:
-        return f": {float(text):.15g}"
-    except ValueError:
-        return "" if text.strip() in MISSING else f": {text[:60]!r}"

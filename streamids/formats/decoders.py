@@ -16,6 +16,7 @@ import polars as pl
 
 from streamids.formats.cells import Field
 from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape
+from streamids.formats.words import TextColumn
 
 MAX_DECODERS = 8
 MAX_PATHS = 400
@@ -47,19 +48,29 @@ class Decoder:
     def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, Field], list[int]]:
         """The used values of the messages that fit, and the positions of those that do not."""
         refused: list[int] = []
-        texts: dict[Path, list[Any]] = defaultdict(list)
+        kinds = {path: self.types[path] for path, _ in self._columns((), [])}
+        texts = {
+            path: TextColumn()
+            for path, kind in kinds.items()
+            if kind is str and path not in self.plan.carriers
+        }
+        lists: dict[Path, list[Any]] = defaultdict(list)
         numbers = []
-        # In steps, so that the objects made for numbers are freed while they are still in the cache.
+        # In steps, so that the objects made for values are freed while they are still in the cache.
         for start in range(0, len(messages), _STEP):
             structs = self._decode_all(messages[start : start + _STEP], start, refused)
             floats: list[float | None] = []
             for path, values in self._columns((), structs):
-                (floats if self.types[path] is float else texts[path]).extend(values)
+                (floats if kinds[path] is float else texts.get(path) or lists[path]).extend(values)
             if floats:
                 numbers.append(pl.Series(floats, dtype=pl.Float64).to_numpy().reshape(-1, len(structs)))
         self.hits = self.hits // 2 + len(messages) - len(refused)
-        paths = [path for path, _ in self._columns((), []) if self.types[path] is float]
-        return {**texts, **dict(zip(paths, np.hstack(numbers) if numbers else (), strict=False))}, refused
+        columns: dict[Path, Field] = {**lists, **{path: text.whole() for path, text in texts.items()}}
+        if numbers:
+            columns.update(
+                zip([path for path in kinds if kinds[path] is float], np.hstack(numbers), strict=True)
+            )
+        return columns, refused
 
     def _decode_all(self, messages: Sequence[bytes], start: int, refused: list[int]) -> list[Any]:
         structs: list[Any] = []

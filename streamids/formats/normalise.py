@@ -64,7 +64,8 @@ class Normaliser:
             if sensor.repeats:
                 repeats = sensor.repeats(frame, self.memory.setdefault(sensor.name, {}))
                 outcome.skipped += int(repeats.sum())
-                frame = frame.filter(pl.Series(~repeats)).select(_schema(sensor.layout).keys())
+                frame = frame.drop(set(frame.columns).difference(_schema(sensor.layout)))
+                frame = frame.filter(pl.Series(~repeats)) if repeats.any() else frame
             if not frame.is_empty():
                 by_layout[sensor.layout].append(frame)
         records = [Records(layout, in_order(frames)) for layout, frames in by_layout.items()]

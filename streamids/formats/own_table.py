@@ -9,12 +9,13 @@ from typing import Any
 import polars as pl
 
 from streamids.errors import StreamidsError
-from streamids.formats.cells import MISSING, Cells, Columns
+from streamids.formats.cells import Cells, Columns
 from streamids.formats.labels import by_name
 from streamids.formats.network import canonical_address
 from streamids.formats.records import FLOW_COLUMNS, RECORD_COLUMNS, Layout
 from streamids.formats.sensor import Sensor, fold
 from streamids.formats.settings import FormatSettings
+from streamids.formats.spellings import MISSING
 
 MAX_FEATURES = 512
 CATEGORY_SLOTS = 32

@@ -63,3 +63,27 @@ class Words(NamedTuple):
         if len(self.codes) < FEW_ROWS:
             return pl.Series(self.to_list(), dtype=pl.String)
         return pl.Series(self.values, dtype=pl.String).gather(self.codes.astype(np.uint32))
+
+
+class TextColumn:
+    """Collects text a part at a time, so that each part's strings can be freed while still in the cache."""
+
+    def __init__(self) -> None:
+        self._places: dict[str | None, int] = defaultdict(count().__next__)
+        self._codes = bytearray()
+        self._parts: list[pl.Series] = []
+
+    def extend(self, texts: list[Any]) -> None:
+        if not self._parts:
+            try:
+                self._codes += bytes(map(self._places.__getitem__, texts))
+                return
+            except ValueError:  # more than 256 values
+                self._parts.append(self._words().to_series())
+        self._parts.append(pl.Series(texts, dtype=pl.String))
+
+    def whole(self) -> Words | pl.Series:
+        return pl.concat(self._parts, rechunk=True) if self._parts else self._words()
+
+    def _words(self) -> Words:
+        return Words(list(self._places), np.frombuffer(self._codes, np.uint8))

@@ -1,5 +1,6 @@
 """Suricata's EVE `flow` and `netflow` events."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.network import flags_from_hex
 from streamids.formats.sensor import Sensor, names
 from streamids.formats.states import connection_state, either_side
-from streamids.formats.words import Mask
+from streamids.formats.words import Mask, Words
 
 # A connection's flow and netflow events are written together, so a short memory finds them.
 _REMEMBERED = 512
@@ -32,6 +33,7 @@ def _normalise(cells: Cells) -> Columns:
     cells.require({"src_ip": source, "dest_ip": destination, "proto": protocol, "flow.start": start})
     replies = cells.count("flow.pkts_toclient")
     sent, received = (cells.coded(f"tcp.tcp_flags_{side}", flags_from_hex) for side in ("ts", "tc"))
+    hosts = cells.text("host")
     state = connection_state(protocol, replies, sent, received)
     return {
         "sensor_id": cells.identifier("flow_id"),
@@ -50,7 +52,7 @@ def _normalise(cells: Cells) -> Columns:
         "state": state,
         "tcp_flags": first_known(either_side(sent, received), cells.coded("tcp.tcp_flags", flags_from_hex)),
         "one_way": pl.Series(one_way),
-        "host": cells.text("host"),
+        "host": Words([host or "" for host in hosts.values], hosts.codes),
     }
 
 
@@ -64,12 +66,14 @@ def _repeats(frame: pl.DataFrame, memory: dict[str, Any]) -> Mask:
         "recent", []
     )  # [id, one_way], with no id for an event that was dropped
     both: dict[str, int] = memory.setdefault("netflows_since_flow", {})
-    frame = frame.select("sensor_id", "one_way", pl.col("host").fill_null(""))
+    ids, kinds, hosts = frame["sensor_id"], frame["one_way"], frame["host"]
     repeats = np.zeros(frame.height, np.bool_)
     keys: list[list[Any]] = []
-    if frame["one_way"].any() or any(one_way for _, one_way in recent):
+    if kinds.any() or any(map(itemgetter(1), recent)):
         last_seen = {(flow_id, one_way): at for at, (flow_id, one_way) in enumerate(recent, -len(recent))}
-        for at, (flow_id, one_way, host) in enumerate(frame.iter_rows()):
+        for at, (flow_id, one_way, host) in enumerate(
+            zip(ids.to_list(), kinds.to_list(), hosts.to_list(), strict=True)
+        ):
             twin = flow_id is not None and at - last_seen.get((flow_id, not one_way), -np.inf) <= _REMEMBERED
             repeats[at] = twin or (one_way and host in both)
             if (twin and len(both) < _MAX_HOSTS) or (host in both and not one_way):
@@ -81,8 +85,9 @@ def _repeats(frame: pl.DataFrame, memory: dict[str, Any]) -> Mask:
             keys.append([None if repeats[at] else flow_id, one_way])
             last_seen[keys[-1][0], one_way] = at
     else:
-        both.update(dict.fromkeys(both.keys() & frame["host"].unique().to_list(), 0))
-        keys = [[flow_id, False] for flow_id in frame["sensor_id"].tail(_REMEMBERED).to_list()]
+        if both:
+            both.update(dict.fromkeys(both.keys() & hosts.to_list(), 0))
+        keys = [[flow_id, False] for flow_id in ids[-_REMEMBERED:].to_list()]
     memory["recent"] = (recent + keys)[-_REMEMBERED:]
     return repeats
 
