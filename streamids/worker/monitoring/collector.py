@@ -75,7 +75,8 @@ class StatusCollector(Collector):
             frozen.add_metric(place, stream["frozen"])
             for outcome in ("verdicts", "rejected", "skipped"):
                 outcomes.add_metric([*place, outcome], stream[outcome])
-            for layout, model in stream["models"].items():
+            for layout, status in stream["models"].items():
+                model = {"drift": False, "needs_labels": False} | status
                 for key, gauge in models.items():
                     if model.get(key) is not None:
                         gauge.add_metric([*place, layout], model[key])
