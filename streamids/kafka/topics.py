@@ -71,6 +71,8 @@ def ensure_topics(settings: KafkaSettings, partitions: int = 1, names: Iterable[
 
 def ensure_flow_topic(settings: KafkaSettings, topic: str) -> bool:
     """Create a topic of flows under any name, and return whether it was missing."""
+    if topic in (settings.topic(name) for name in PLANS if name != FLOWS):
+        raise StreamidsError(f"{topic} is one of streamids' own topics, not a topic of flows.")
     return bool(_ensure(settings, {topic: PLANS[FLOWS]}, 1))
 
 

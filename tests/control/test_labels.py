@@ -130,3 +130,16 @@ def test_a_label_that_cannot_be_used_is_counted_and_reported(deployment):
     site.until(lambda: site.metrics()["cumulative"]["fn"] == 1)
     assert site.metrics()["cumulative"]["labels"] == labels
     assert "1 taught, 3 expired" in site.run("model", "show").stdout
+
+
+def test_a_row_of_the_users_own_table_is_read_again_as_it_was_the_first_time(deployment, tmp_path):
+    site, table = Site(deployment), tmp_path / "own.csv"
+    # Alone, the last row would suggest other kinds of column.
+    rows = [f"{number % 17},{number % 5}.5,zone-{number % 3}" for number in range(299)]
+    table.write_text("\n".join(["size,wait,zone", *rows, "3,,7"]))
+    site.run("replay", table)
+    site.run("label", site.id(0, 299), "attack")
+    site.run("worker", "--until-end", "--format", "table", "--detector", "ae-sat")
+    (lesson,) = site.lessons()
+    assert lesson["example"]["layout"] == site.metrics()["layout"]
+    assert lesson["example"]["features"] == {"size": 3, "wait": None, "zone": "7"}

@@ -68,6 +68,11 @@ def test_a_paced_replay_is_never_early(deployment, log, pace):
     assert float(done.stderr.split()[-2]) >= 2
 
 
+def test_flows_stay_out_of_the_other_topics(deployment, log):
+    done = deployment.run("replay", log(LINES), "--topic", deployment.topic("labels"), check=False)
+    assert "not a topic of flows" in done.stderr
+
+
 def test_speed_needs_times(deployment, log):
     done = deployment.run("replay", log([b"a,b", b"1,2", b"3,4"], "table.csv"), "--speed", 2, check=False)
     assert "use --rate" in done.stderr
