@@ -48,7 +48,7 @@ class Normality(NamedTuple):
 
     @classmethod
     def untrained(cls, space: FeatureSpace, seed: int) -> Self:
-        limits = np.float32([1, 1, 100 * space.width, 100 * space.width])
+        limits = np.array([1, 1, 100 * space.width, 100 * space.width], np.float32)
         return cls(Units.blank(space), denoiser.untrained(space.width, seed), *limits)
 
     def compare(self, space: FeatureSpace, logs: jax.Array, codes: jax.Array) -> Fit:
@@ -107,7 +107,7 @@ class Trainer:
         errors, departures = (np.sort(np.asarray(column)[:size]) for column in sizes)
         limits = [margin * error_limit(errors, rate) for rate in (RATE_FOR_LEARNING, self._false_alarm_rate)]
         usual = [np.minimum(column, limits[0]).mean() + 0.01 for column in (errors, departures)]
-        return Normality(units, network, *np.float32([*usual, *limits]))
+        return Normality(units, network, *np.array([*usual, *limits], np.float32))
 
     def _trained(self, model: Normality, sample: Sample, steps: Any, rate: Any, key: Any) -> tuple[Any, ...]:
         inputs, known = model.units.encode(self._space, sample.logs, sample.codes)

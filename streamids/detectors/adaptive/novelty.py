@@ -38,9 +38,9 @@ ECHO_RATE = 0.3
 ECHO_DAMPING, LEAST_DAMPING = 0.15, 0.02
 # Chunks between reviews: a quarter of the model's age, within these bounds.
 SHORTEST_PERIOD, LONGEST_PERIOD = 4, 32
-# A fit costs as much as scoring thousands of records, so it waits until the sample has changed this
-# much, or the mean error has risen this far.
-STALE, LAGGING = 0.2, 1.15
+# A fit costs as much as scoring thousands of records, so it waits for this many, unless the mean
+# error rises this far.
+MOST_UNFITTED, LAGGING = 16_000, 1.15
 DRIFT_SHARE = 0.1
 
 
@@ -61,7 +61,8 @@ class History(NamedTuple):
 
     sample: Sample
     primed: Any
-    staleness: Any
+    unfitted: Any
+    """Records taken as normal since the last fit."""
     accepted_level: Any
     level: Any
     unusual_share: Any
@@ -76,9 +77,10 @@ class Novelty:
     def init(self) -> tuple[Watch, History]:
         model, echo = Normality.untrained(self._space, self._seed), np.zeros(self._space.width, np.float32)
         watch = Watch(
-            model, np.False_, echo, Recent.empty(self._space), *np.int32([2, 0]), seed_key(self._seed)
+            model, np.False_, echo, Recent.empty(self._space), np.int32(2), np.int32(0), seed_key(self._seed)
         )
-        return watch, History(Sample.empty(self._space), np.False_, *np.float32([0, 1, 1, 0]), np.False_)
+        zero, one = np.float32(0), np.float32(1)
+        return watch, History(Sample.empty(self._space), np.False_, zero, one, one, zero, np.False_)
 
     def score(self, watch: Watch, chunk: Any) -> tuple[jax.Array, Any]:
         """Return scores whose threshold is 1, and the work that `observe` needs."""
@@ -123,14 +125,15 @@ class Novelty:
         sample = history.sample.add(admitted, weight, np.random.default_rng(int(watch.key)))
         history = history._replace(
             sample=sample,
-            staleness=np.float32(history.staleness + sample.share_replaced(weight * decision.admitted.sum())),
+            unfitted=np.float32(history.unfitted + weight * decision.admitted.sum()),
             accepted_level=np.float32(decision.accepted_level),
             level=np.float32(decision.level if watch.ready else 1),
             unusual_share=np.float32(np.mean(recent.surprise >= 1)),
             held=np.bool_(decision.held),
         )
+        stale = history.unfitted >= min(sample.stands_for / 6, MOST_UNFITTED)
         lagging = decision.level >= LAGGING and not decision.held
-        if decision.admitted.any() and (history.staleness >= STALE or lagging or not watch.ready):
+        if decision.admitted.any() and (stale or lagging or not watch.ready):
             return self._refit(watch, history)
         return _next_period(watch, history), history
 
@@ -167,7 +170,7 @@ class Novelty:
             watch.model, history.sample, watch.key, afresh=not watch.ready, margin=margin
         )
         watch = watch._replace(model=model, ready=np.bool_(history.primed or history.sample.size >= WARM_UP))
-        return _next_period(watch, history), history._replace(staleness=np.float32(0))
+        return _next_period(watch, history), history._replace(unfitted=np.float32(0))
 
 
 def _is_young(history: History) -> bool:

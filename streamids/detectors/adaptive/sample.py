@@ -44,11 +44,7 @@ class Sample(NamedTuple):
         kept = [np.array(column) for column in (self.logs, self.codes, self.clients)]
         for old, new in zip(kept, columns, strict=True):
             old[slots] = new[rows]
-        return self._make((*kept, np.int32(size + len(free)), stands_for))
-
-    def share_replaced(self, records: float) -> float:
-        """How much of the sample that many records have just changed."""
-        return float(np.mean(records / np.clip(self.stands_for, 1, HORIZONS[:2])))
+        return type(self)(kept[0], kept[1], kept[2], np.int32(size + len(free)), stands_for)
 
 
 class Recent(NamedTuple):
@@ -73,7 +69,9 @@ class Recent(NamedTuple):
     def write(self, chunk: Self, start: jax.Array, key: jax.Array) -> Self:
         # A stride that shares no factor with CHUNK, from a random start, shuffles without a sort.
         order = (jnp.arange(CHUNK) * 37 + (uniform(key, ()) * CHUNK).astype(jnp.int32)) % CHUNK
-        return self._make(
-            lax.dynamic_update_slice_in_dim(kept, new[order].astype(kept.dtype), start, axis=0)
-            for kept, new in zip(self, chunk, strict=True)
+        return type(self)(
+            *(
+                lax.dynamic_update_slice_in_dim(kept, new[order].astype(kept.dtype), start, axis=0)
+                for kept, new in zip(self, chunk, strict=True)
+            )
         )

@@ -70,15 +70,17 @@ class Units(NamedTuple):
     def encode(self, space: FeatureSpace, logs: jax.Array, codes: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Return the inputs, which are 0 wherever a value is not known, and where they are known."""
         split = len(space.numeric)
-        optional = np.array([name in space.optional for name in space.categorical], bool)
-        absent = (optional & (codes == 0))[:, column_owners(space)[split:] - split]
-        hot = jnp.where(absent, jnp.nan, one_hot(codes, space.slots))
         distance = (logs - self.centre[:split]) * self.gain[:split]
+        measured = ~jnp.isnan(distance) & (self.gain[:split] > 0)
         # This is arcsinh, which XLA's own takes several times as long over.
         numbers = jnp.sign(distance) * jnp.log(jnp.abs(distance) + jnp.sqrt(distance**2 + 1))
-        inputs = jnp.hstack([numbers, (hot - self.centre[split:]) * self.gain[split:]])
-        known = ~jnp.isnan(inputs) & (self.gain > 0)
-        return jnp.where(known, inputs, 0), known
+        categories = (one_hot(codes, space.slots) - self.centre[split:]) * self.gain[split:]
+        given = jnp.broadcast_to(self.gain[split:] > 0, categories.shape)
+        for name in space.optional:
+            place = space.categorical.index(name)
+            given &= (codes[:, place, None] > 0) | (column_owners(space)[split:] != split + place)
+        inputs = jnp.hstack([jnp.where(measured, numbers, 0), categories * given])
+        return inputs, jnp.hstack([measured, given])
 
     def decode(self, space: FeatureSpace, inputs: jax.Array) -> jax.Array:
         """Per feature: a number in the units of `Rows`, or the likeliest category's code."""
