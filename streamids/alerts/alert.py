@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from streamids.alerts import wording
-from streamids.alerts.assessment import assess, assess_probes, severity_of
+from streamids.alerts.assessment import CROWD, assess, assess_probes, is_flood, severity_of
 from streamids.alerts.community import community_id
-from streamids.alerts.tally import DRIVERS, Spread, Tally, ranked, variety
+from streamids.alerts.tally import DRIVERS, Spread, Tally, mostly_unanswered, ranked, variety
 
 ID_PREFIX = "alert-"
-# Further conversations that stand out stay where they are.
-SPLITS_PER_ALERT = 8
 _LISTED = 10
 
 
@@ -37,6 +35,9 @@ class Alert:
     conversations: dict[str, list[int]] = field(default_factory=dict)
     """While it pools a host's stray flows: flows, minutes and last minute of the latest few."""
     split_off: int = 0
+    """Sources that left its crowd for an alert of their own."""
+    overfull: bool = False
+    """A conversation stood out, and had to stay."""
     largest_split: float = 0.0
     """The largest upload that was split off, in the units of `upload_size`."""
     resumed: bool = False
@@ -59,10 +60,17 @@ class Alert:
         """That of most of its flows."""
         return max(self.directions, key=self.directions.__getitem__, default=None)
 
+    @property
+    def is_probes(self) -> bool:
+        """Where no address is known to be at home, a crowd that gets no answer shows which side is."""
+        tally = self.tally
+        crowd = self.direction == "external" and variety(tally["sources"]) >= CROWD
+        return self.key.startswith("probes") or (crowd and mostly_unanswered(tally) and not is_flood(tally))
+
     def reassess(self) -> None:
         """Risk never falls, so an alert does not slip down an analyst's queue as it grows."""
-        strays = self.key.startswith("source") and self.split_off <= SPLITS_PER_ALERT
-        if self.key.startswith("probes"):
+        strays = self.key.startswith("source") and not self.overfull
+        if self.is_probes:
             kind, risk = assess_probes(self.tally)
         else:
             kind, risk = assess(self.tally, self.direction, self.earlier, strays)

@@ -10,12 +10,10 @@ An alert may have two more: `lone` while it has one target and service, so that 
 finds it, and `surge` once its target has been hit hard.
 """
 
-from collections import Counter
-
 from streamids.alerts.alert import Alert
 from streamids.alerts.assessment import severity_of
 from streamids.alerts.clock import DAY
-from streamids.alerts.tally import Tally, only
+from streamids.alerts.tally import Tally, mostly_unanswered, only
 
 ANY = "*"
 REOPENS_WITHIN = 1.5 * DAY
@@ -24,18 +22,19 @@ REOPENS_WITHIN = 1.5 * DAY
 class AlertIndex:
     def __init__(self) -> None:
         self._by_key: dict[str, Alert] = {}
-        self._family_sizes: Counter[str] = Counter()
+        self._families: dict[str, set[str]] = {}
 
     def add(self, alert: Alert) -> None:
         for key in _keys(alert):
-            self._count(key, key not in self._by_key)
-            self._by_key[key] = alert
+            self._set(key, alert)
 
     def remove(self, alert: Alert) -> None:
         for key in _keys(alert):
             if self._by_key.get(key) is alert:
                 del self._by_key[key]
-                self._count(key, -1)
+                self._families[_family(key)].remove(key)
+                if not self._families[_family(key)]:
+                    del self._families[_family(key)]
 
     def rekey(self, alert: Alert, key: str) -> None:
         self.remove(alert)
@@ -52,26 +51,28 @@ class AlertIndex:
         stale = strays and tally["first"] > alert.tally["first"] + DAY
         return None if stale or tally["first"] > alert.tally["last"] + within else alert
 
+    def family(self, key: str, tally: Tally) -> list[Alert]:
+        """The recent alerts whose keys start with the same two words."""
+        return [alert for each in self._families.get(_family(key), ()) if (alert := self.find(each, tally))]
+
     def limited(self, family: str, member: str | None, limit: int) -> str:
         """The key of one of a family of alerts. Once the family is full, further members share one."""
         key = f"{family} {member or ANY}"
-        return key if key in self._by_key or self._family_sizes[family] < limit else f"{family} {ANY}"
+        return (
+            key if key in self._by_key or len(self._families.get(family, ())) < limit else f"{family} {ANY}"
+        )
 
     def dump(self) -> dict[str, str]:
         return {key: alert.id for key, alert in self._by_key.items()}
 
     def restore(self, ids: dict[str, str], alerts: dict[str, Alert]) -> None:
-        self._by_key, self._family_sizes = {key: alerts[each] for key, each in ids.items()}, Counter()
-        for key in ids:
-            self._count(key, 1)
+        self._by_key, self._families = {}, {}
+        for key, alert_id in ids.items():
+            self._set(key, alerts[alert_id])
 
-    def _count(self, key: str, change: int) -> None:
-        if key.startswith(("probes", "records")):
-            self._family_sizes += Counter({" ".join(key.split(" ")[:2]): change})
-
-
-def mostly_unanswered(tally: Tally) -> bool:
-    return tally["unanswered"] * 2 > tally["flows"]
+    def _set(self, key: str, alert: Alert) -> None:
+        self._by_key[key] = alert
+        self._families.setdefault(_family(key), set()).add(key)
 
 
 def aim(tally: Tally) -> str:
@@ -84,6 +85,10 @@ def aim(tally: Tally) -> str:
 
 def pool_key(tally: Tally) -> str:
     return f"source {only(tally['sources'])} {'unanswered' if mostly_unanswered(tally) else 'answered'}"
+
+
+def _family(key: str) -> str:
+    return " ".join(key.split(" ", 2)[:2])
 
 
 def _keys(alert: Alert) -> list[str]:

@@ -9,12 +9,20 @@ the attack gets a new one.
 import hashlib
 from typing import Any
 
-from streamids.alerts.alert import ID_PREFIX, SPLITS_PER_ALERT, Alert
-from streamids.alerts.assessment import FLOOD_PER_MINUTE, assess, is_flood, upload_size
+from streamids.alerts.alert import ID_PREFIX, Alert
+from streamids.alerts.assessment import FLOOD_PER_MINUTE, assess, is_flood
 from streamids.alerts.clock import DAY
-from streamids.alerts.keys import AlertIndex, aim, mostly_unanswered, pool_key
-from streamids.alerts.strays import conversation_of, seen_earlier, stands_out, stands_out_from_crowd, watch
-from streamids.alerts.tally import Tally, merged, only, ranked, top_share, variety
+from streamids.alerts.keys import AlertIndex, aim, pool_key
+from streamids.alerts.strays import (
+    conversation_of,
+    has_room,
+    leave_crowd,
+    seen_earlier,
+    stands_out,
+    stands_out_from_crowd,
+    watch,
+)
+from streamids.alerts.tally import Tally, merged, mostly_unanswered, only, ranked, top_share, variety
 
 # Beyond these, further targets and groups share an alert.
 PROBED_TARGETS_PER_DAY = 64
@@ -39,6 +47,7 @@ class Router:
         if direction := summary["direction"]:
             alert.directions[direction] = alert.directions.get(direction, 0) + tally["flows"]
         if key.startswith("source"):
+            alert.overfull |= bool(conversation_of(tally)) and stands_out(alert, tally, direction)
             watch(alert, tally)
         if summary["timed"] and _surging(alert.tally, tally):
             alert.surge_until = max(alert.surge_until, tally["last"] + _SURGE_SECONDS)
@@ -111,8 +120,7 @@ class Router:
     def _target_key(self, tally: Tally, pair: str | None, direction: str | None) -> str:
         key = f"target {aim(tally)}"
         if crowd := self.index.find(key, tally):
-            if pair and stands_out_from_crowd(crowd, tally, direction) and _may_split(crowd):
-                crowd.largest_split = max(crowd.largest_split, upload_size(tally, direction))
+            if pair and leave_crowd(crowd, tally, direction):
                 return pair
         elif alike := self._alike(tally, direction):
             self.index.rekey(alike, key)
@@ -140,17 +148,12 @@ class Router:
             return self._target_key(tally, pair, direction)
         pool = self.index.find(key, tally)
         if pair and stands_out(pool, tally, direction):
+            if not has_room(self.index.family(pair, tally), tally, direction):
+                return key
             if pool and conversation_of(pool.tally) == conversation_of(tally):
                 self.index.rekey(pool, pair)
-            elif pool and not _may_split(pool):
-                return key
             return pair
         return scan.key if scan and _found_by(scan.tally, tally) else key
-
-
-def _may_split(alert: Alert) -> bool:
-    alert.split_off += 1
-    return alert.split_off <= SPLITS_PER_ALERT
 
 
 def _flooding(tally: Tally) -> bool:

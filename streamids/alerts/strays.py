@@ -1,10 +1,11 @@
 """Stray flows share their host's alert. This watches for a conversation that deserves its own."""
 
 from streamids.alerts.alert import Alert
-from streamids.alerts.assessment import CROWD, PERSISTENT, insistence, persistence, upload_size
+from streamids.alerts.assessment import CROWD, PERSISTENT, insistence, is_flood, persistence, upload_size
 from streamids.alerts.tally import Tally, distinct, only, variety
 
 _WATCHED = 24
+_SPLITS, _SPLITS_PER_SERVICE = 12, 3
 _FAR_MORE = 10
 _NEARLY_MEDIUM = 0.8
 _UNSEEN = [0, 0, -1]
@@ -38,6 +39,24 @@ def stands_out_from_crowd(alert: Alert, tally: Tally, direction: str | None) -> 
     busy = sources >= CROWD and flows >= max(PERSISTENT, _FAR_MORE * crowd["flows"] / sources)
     usual_upload = max(upload_size(crowd, direction) / sources, alert.largest_split)
     return busy or upload_size(tally, direction) >= max(1, _FAR_MORE * usual_upload)
+
+
+def leave_crowd(crowd: Alert, tally: Tally, direction: str | None) -> bool:
+    """Let a source that stands out leave, unless too many have."""
+    if crowd.is_probes or crowd.split_off >= _SPLITS or not stands_out_from_crowd(crowd, tally, direction):
+        return False
+    crowd.split_off += 1
+    crowd.largest_split = max(crowd.largest_split, upload_size(tally, direction))
+    return True
+
+
+def has_room(pairs: list[Alert], tally: Tally, direction: str | None) -> bool:
+    """Whether a host with these conversations in alerts of their own may have one more."""
+    if is_flood(tally) or upload_size(tally, direction) >= _NEARLY_MEDIUM:
+        return len(pairs) < 2 * _SPLITS
+    # A host that keeps calling many peers on one service is working through a pool of servers.
+    alike = [pair for pair in pairs if only(pair.tally["channels"]) == only(tally["channels"])]
+    return len(pairs) < _SPLITS and len(alike) < _SPLITS_PER_SERVICE
 
 
 def seen_earlier(pool: Alert | None, tally: Tally) -> list[int]:

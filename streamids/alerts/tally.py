@@ -115,6 +115,10 @@ def top_share(spread: Spread, flows: int) -> float:
     return max(spread["top"].values(), default=0) / flows
 
 
+def mostly_unanswered(tally: Tally) -> bool:
+    return tally["unanswered"] * 2 > tally["flows"]
+
+
 def bucketed(counts: list[list[int]], width: int) -> tuple[list[list[int]], int]:
     """Counts by minute, in the narrowest buckets of at least `width` that fit a timeline."""
     while True:

@@ -21,7 +21,8 @@ _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 def title(kind: str, tally: Tally) -> str:
     if not _addressed(tally):
-        return f"Unusual records: {_named(tally, 'classes', 'classes') or _services(tally) or 'any kind'}"
+        kinds = _named(tally, "classes", "classes") or _services(tally)
+        return f"Unusual records: {kinds}" if kinds else "Unusual records"
     source, target = _brief(tally, "sources", "sources"), _brief(tally, "destinations", "hosts")
     return _TITLES[kind].format(source=source, target=target)
 

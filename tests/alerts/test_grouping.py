@@ -201,3 +201,17 @@ def test_like_uploads_to_one_service_share_an_alert_and_a_far_larger_one_has_its
     uploads = [flow(n * 7200, src_ip=address(n, 11), src_bytes=2 * 10**8) for n in range(5)]
     large, shared = Deployment().feed([*uploads, flow(40_000, src_bytes=10**10)], 1).final()
     assert (large["title"], shared["sources"]["count"]) == (f"Large upload from {HOST} to {REMOTE}", 5)
+
+
+def test_failing_calls_to_a_pool_of_servers_are_not_an_alert_each():
+    servers = [beacon(30, 120, dst_ip=address(n), dst_port=123, **UNANSWERED) for n in range(7)]
+    for batch in (20, None):
+        alerts = Deployment().feed(by_time(*servers), batch).final()
+        assert (len(alerts), sum(alert["flows"] for alert in alerts)) == (4, 210)
+
+
+def test_probes_stay_low_on_a_public_network_that_is_not_set_as_home():
+    insistent = beacon(100, 60, src_ip=REMOTE, dst_ip=SERVER, direction="external", **UNANSWERED)
+    crowd = [row | {"dst_port": n} for n, row in enumerate(inbound(300, 30, -3000, direction="external"))]
+    [alert] = Deployment().feed(by_time(crowd, insistent), 20).final()
+    assert (alert["kind"], alert["severity"]) == ("probes", "low")
