@@ -113,7 +113,7 @@ def week(seeds: range) -> None:
         # An alert counts on every day on which it is open.
         daily = [
             sum(alert["first_time"] < midnight + DAY and alert["last_time"] >= midnight for alert in serious)
-            for midnight in START + DAY * np.arange(7)
+            for midnight in (START + DAY * day for day in range(7))
         ]
         print(f"\nsynthetic week, seed {seed}, {partitions} partition(s), {flows.height:,} flows")
         print(f"  medium or above, by day: {daily}; alerts of any severity: {len(alerts)}")

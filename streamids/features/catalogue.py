@@ -34,7 +34,8 @@ CONTEXT = {
     "new_pair": Feature("first contact between the two hosts", None),
     "new_port": Feature("first use of this port between the two hosts", None),
     "regularity": Feature("regularity of the calls to this port (1 is clockwork)", None),
-    "failed_targets": Feature("hosts and ports that the source tried in vain in the last few hours", 6.0),
+    "failed_burst": Feature("failed connections between the two hosts in the last minute or two", 3.0),
+    "failed_targets": Feature("hosts and ports that the source probed in the last few hours", 6.0),
     "beacon": Feature("evenly repeated calls to a new outside host that few others use", 4.0),
     "upload": Feature(
         "bytes uploaded to an outside host in the last hour or so, beyond what others send it", 1e7
@@ -42,6 +43,10 @@ CONTEXT = {
 }
 
 NUMERIC = OWN | CONTEXT
+
+# Signs of an attack by design: a flow with any of these above the level is not to be learnt as normal.
+TELLTALES = ("failed_targets", "beacon", "upload")
+TELLTALE_LEVEL = 0.5
 
 _CATEGORICAL = {
     "port_class": "kind of port",

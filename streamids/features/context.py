@@ -60,12 +60,15 @@ def advance(
     )
     rhythm = Rhythm(*channel.values)
     # Trying the same port again and again is a fault, not a search.
-    probe = failed * channel.lapsed(SLOW)
+    probe = keys.fruitless * channel.lapsed(SLOW)
+
+    stuck = failed * (1 - keys.chore)
 
     pair_sums: Sums = {
         "use": (one + surplus / _UPLOAD_WORTH_A_FLOW, LASTING),
         "flows": (one, RECENT),
         "ports": (channel.lapsed(HOUR), HOUR),
+        "failures": (stuck, BURST),
         "upload": (surplus, HOUR),
         "all_uploads": (surplus, LASTING),
     }
@@ -113,7 +116,8 @@ def advance(
         "new_pair": pair_seen.new,
         "new_port": channel.new,
         "regularity": rhythm.regularity,
-        # These three are set only on the flows that take part, so the host's others stay ordinary.
+        # These are set only on the flows that take part, so the host's others stay ordinary.
+        "failed_burst": jnp.maximum(pair["failures"] - 1, 0) * stuck * not_inbound,
         "failed_targets": client["probes"] * probe * not_inbound,
         "beacon": rhythm.new_beats * obscure * outside * keys.call * (channel.gap >= SAME_CALL),
         "upload": jnp.maximum(pair["upload"] - by_others, 0) * outside * (surplus > 0.5 * sent),

@@ -1,5 +1,6 @@
 """The features of normalised flows."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import jax
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamids.compiling import compiled
 from streamids.errors import StreamidsError
 from streamids.features.catalogue import NUMERIC, describe
 from streamids.features.context import Context, advance, new_context
@@ -85,7 +87,7 @@ def _padded(columns: NDArray[Any]) -> NDArray[Any]:
     return padded
 
 
-@jax.jit(donate_argnums=0)
+@partial(compiled, donate_first=True)
 def _derive_span(
     context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array
 ) -> tuple[Context, jax.Array]:

@@ -8,7 +8,18 @@ from numpy.typing import NDArray
 
 from streamids.features import categories
 from streamids.features.addresses import GROUPS, ON_LINK, PRIVATE, Networks, parse_addresses
-from streamids.features.categories import ACK, DNS, HOUSEKEEPING, REFUSED, SYN, TCP, UDP, UNANSWERED, Codes
+from streamids.features.categories import (
+    ACK,
+    DNS,
+    HOUSEKEEPING,
+    ICMP,
+    REFUSED,
+    SYN,
+    TCP,
+    UDP,
+    UNANSWERED,
+    Codes,
+)
 from streamids.features.clock import ticks
 from streamids.features.settings import FeatureSettings
 
@@ -21,6 +32,7 @@ CATEGORIES: dict[str, tuple[str | None, ...]] = {
     "tcp_flags": categories.FLAG_CLASSES,
 }
 _LARGEST = 1e15
+_ECHO_REQUESTS = (8, 128)
 # A query has a fixed cost, which on a quiet network is most of a batch's.
 _PREPARED = (
     categories.PROTOCOLS.places("protocol"),
@@ -48,8 +60,12 @@ class Keys(NamedTuple):
     reply: Any
     failed: Any
     """An answer was due, and none came or it was a refusal."""
+    fruitless: Any
+    """It failed, or it opened a connection and sent nothing."""
+    chore: Any
+    """Names, the time and the like over UDP, which every host repeats and retries."""
     call: Any
-    """A new connection that worked, and not one for names or the time, which every host repeats."""
+    """A new connection that worked, and no chore."""
 
 
 class Sizes(NamedTuple):
@@ -95,8 +111,15 @@ class TraitReader:
         port = np.where(reply, src_port, dst_port)
         port_class = categories.port_codes(port)
         silence = np.where(state == 0, opening | (size.dst_packets == 0), state == UNANSWERED)
+        # Zeek gives ICMP no state, and puts its type in the source port.
+        ping = (protocol == ICMP) & np.isin(prepared["src_port"].to_numpy(), _ECHO_REQUESTS)
+        silence = np.where(protocol == ICMP, ping & (size.dst_packets == 0), silence)
         # A sender that acknowledges was answered, even if the sensor missed that direction.
         failed = ((silence & (flags & ACK == 0)) | (state == REFUSED)) & ~group
+        headers_only = (size.src_bytes >= 40 * size.src_packets) & (size.src_bytes <= 60 * size.src_packets)
+        knock = (
+            tcp & headers_only & (size.src_packets >= 2) & (size.src_packets <= 5) & (size.dst_packets <= 4)
+        )
         already_open = (flags != 0) & (flags & SYN == 0)
         chore = ~tcp & ((port_class == DNS) | (port_class == HOUSEKEEPING))
         start = frame["time"].to_numpy()
@@ -110,6 +133,8 @@ class TraitReader:
             server_home=np.where(reply, home[0], home[1]),
             reply=reply,
             failed=failed,
+            fruitless=failed | (knock & ~already_open),
+            chore=chore,
             call=~(failed | already_open | chore | reply),
         )
         direction = np.where(known, home[0] * np.uint8(2) + home[1], np.uint8(4))

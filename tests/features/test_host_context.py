@@ -109,6 +109,26 @@ def test_a_slow_scan_adds_up_and_the_hosts_other_flows_stay_clear():
     assert derived[-1] == 0
 
 
+@pytest.mark.parametrize(
+    ("probe", "counts"),
+    [
+        ({"protocol": "icmp", "src_port": 8, "state": "OTH", "dst_packets": 0}, True),
+        ({"protocol": "icmp", "src_port": 8, "state": "OTH"}, False),
+        ({"protocol": "icmp", "src_port": 3, "state": "OTH", "dst_packets": 0}, False),
+        ({"src_packets": 3, "src_bytes": 164, "dst_packets": 1}, True),
+        ({"src_packets": 4, "src_bytes": 700, "dst_packets": 3}, False),
+    ],
+)
+def test_pings_without_answer_and_connections_without_data_are_probes(probe, counts):
+    assert last("failed_targets", flows(dst_ip=hosts(30), **probe)) == pytest.approx(30 * counts, rel=1e-3)
+
+
+def test_a_burst_of_failures_counts_unless_the_resolver_is_down():
+    times = [NOON] * 50
+    assert last("failed_burst", flows(time=times, **UNANSWERED)) == pytest.approx(49, rel=1e-3)
+    assert last("failed_burst", flows(time=times, protocol="udp", dst_port=53, **UNANSWERED)) == 0
+
+
 def test_retries_and_probes_from_the_internet_are_not_a_scan_from_inside():
     assert last("failed_targets", flows(time=NOON + 10 * np.arange(500), **UNANSWERED)) < 0.01
     assert (
