@@ -7,10 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from streamids.features.clock import DAY, HOUR, MINUTE, keep_time, new_clock
+from streamids.features.outcomes import Sizes
 from streamids.features.rhythm import SAME_CALL, Rhythm, follow_rhythm
 from streamids.features.sequence import in_sequence, row_at, with_row
 from streamids.features.table import Sums, Table, Visits
-from streamids.features.traits import Keys, Sizes
+from streamids.features.traits import Keys
 
 # Half-lives.
 BURST, RECENT, SLOW, LASTING = MINUTE, 10 * MINUTE, 3 * HOUR, 3 * DAY
@@ -19,7 +20,7 @@ _UPLOAD_WORTH_A_FLOW = 1e5
 _FULL_WEIGHT_BURST = 10
 _FLOWS_PER_LOAD = 100
 
-# A channel is a client, a server and a port.
+# A channel is a client, a server and a port. A table's first sum, `use`, decides which rows stay.
 _CHANNELS = Table(buckets=10240, patience=4 * MINUTE)
 _PAIRS = Table(buckets=8192, patience=4 * MINUTE)
 _CLIENTS = Table(buckets=4096, patience=6 * HOUR)
@@ -61,7 +62,6 @@ def advance(
     rhythm = Rhythm(*channel.values)
     # Trying the same port again and again is a fault, not a search.
     probe = keys.fruitless * channel.lapsed(SLOW)
-
     stuck = failed * (1 - keys.chore)
 
     pair_sums: Sums = {

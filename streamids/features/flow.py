@@ -13,9 +13,10 @@ from streamids.compiling import compiled
 from streamids.errors import StreamidsError
 from streamids.features.catalogue import NUMERIC, describe
 from streamids.features.context import Context, advance, new_context
+from streamids.features.outcomes import Sizes
 from streamids.features.settings import FeatureSettings
 from streamids.features.space import HOSTS
-from streamids.features.traits import CATEGORIES, Keys, Sizes, TraitReader
+from streamids.features.traits import CATEGORIES, Keys, TraitReader
 
 __all__ = ["FlowFeatures", "describe", "stateless"]
 

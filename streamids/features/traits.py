@@ -8,19 +8,9 @@ from numpy.typing import NDArray
 
 from streamids.features import categories
 from streamids.features.addresses import GROUPS, ON_LINK, PRIVATE, Networks, parse_addresses
-from streamids.features.categories import (
-    ACK,
-    DNS,
-    HOUSEKEEPING,
-    ICMP,
-    REFUSED,
-    SYN,
-    TCP,
-    UDP,
-    UNANSWERED,
-    Codes,
-)
+from streamids.features.categories import DNS, HOUSEKEEPING, TCP, UDP, Codes
 from streamids.features.clock import ticks
+from streamids.features.outcomes import Exchange, Sizes
 from streamids.features.settings import FeatureSettings
 
 CATEGORIES: dict[str, tuple[str | None, ...]] = {
@@ -32,7 +22,6 @@ CATEGORIES: dict[str, tuple[str | None, ...]] = {
     "tcp_flags": categories.FLAG_CLASSES,
 }
 _LARGEST = 1e15
-_ECHO_REQUESTS = (8, 128)
 # A query has a fixed cost, which on a quiet network is most of a batch's.
 _PREPARED = (
     categories.PROTOCOLS.places("protocol"),
@@ -68,16 +57,6 @@ class Keys(NamedTuple):
     """A new connection that worked, and no chore."""
 
 
-class Sizes(NamedTuple):
-    """Floats, with NaN for what is not known."""
-
-    duration: Any
-    src_bytes: Any
-    dst_bytes: Any
-    src_packets: Any
-    dst_packets: Any
-
-
 class Traits(NamedTuple):
     keys: NDArray[np.int32]
     """[fields of Keys, flows]"""
@@ -99,29 +78,15 @@ class TraitReader:
         prepared = frame.select_seq(_PREPARED)
         protocol = categories.PROTOCOLS.codes(prepared["protocol"])
         state = categories.STATES.codes(prepared["state"])
-        tcp = protocol == TCP
-        flags = prepared["tcp_flags"].to_numpy() * tcp
-        has_ports = tcp | (protocol == UDP)
-        src_port, dst_port = (_ports(prepared[name], has_ports) for name in ("src_port", "dst_port"))
+        flags = prepared["tcp_flags"].to_numpy() * (protocol == TCP)
+        src_port, dst_port = _ports(prepared["src_port"]), _ports(prepared["dst_port"])
+        exchange = Exchange(protocol, state, flags, src_port, dst_port, size)
         identity, home, group, known = self._endpoints(frame, prepared)
 
-        opening = (flags & (SYN | ACK)) == SYN
-        one_way = np.isnan(size.dst_packets) & np.isnan(size.dst_bytes)
-        reply = one_way & ~opening & (src_port > 0) & _ranks_as_server(src_port, dst_port)
-        port = np.where(reply, src_port, dst_port)
+        reply, failed = exchange.is_reply, exchange.failed & ~group
+        port = np.where((protocol == TCP) | (protocol == UDP), np.where(reply, src_port, dst_port), -1)
         port_class = categories.port_codes(port)
-        silence = np.where(state == 0, opening | (size.dst_packets == 0), state == UNANSWERED)
-        # Zeek gives ICMP no state, and puts its type in the source port.
-        ping = (protocol == ICMP) & np.isin(prepared["src_port"].to_numpy(), _ECHO_REQUESTS)
-        silence = np.where(protocol == ICMP, ping & (size.dst_packets == 0), silence)
-        # A sender that acknowledges was answered, even if the sensor missed that direction.
-        failed = ((silence & (flags & ACK == 0)) | (state == REFUSED)) & ~group
-        headers_only = (size.src_bytes >= 40 * size.src_packets) & (size.src_bytes <= 60 * size.src_packets)
-        knock = (
-            tcp & headers_only & (size.src_packets >= 2) & (size.src_packets <= 5) & (size.dst_packets <= 4)
-        )
-        already_open = (flags != 0) & (flags & SYN == 0)
-        chore = ~tcp & ((port_class == DNS) | (port_class == HOUSEKEEPING))
+        chore = (protocol == UDP) & ((port_class == DNS) | (port_class == HOUSEKEEPING))
         start = frame["time"].to_numpy()
         keys = Keys(
             client=np.where(reply, identity[1], identity[0]),
@@ -133,9 +98,9 @@ class TraitReader:
             server_home=np.where(reply, home[0], home[1]),
             reply=reply,
             failed=failed,
-            fruitless=failed | (knock & ~already_open),
+            fruitless=failed | exchange.sent_nothing,
             chore=chore,
-            call=~(failed | already_open | chore | reply),
+            call=~(failed | exchange.already_open | chore | reply),
         )
         direction = np.where(known, home[0] * np.uint8(2) + home[1], np.uint8(4))
         codes = (
@@ -163,11 +128,6 @@ class TraitReader:
         return identity.reshape(ends), home.reshape(ends), group.reshape(ends)[1], np.asarray(known)
 
 
-def _ports(column: pl.Series, has_ports: NDArray[np.bool_]) -> NDArray[np.int32]:
+def _ports(column: pl.Series) -> NDArray[np.int32]:
     ports = column.to_numpy()
-    return np.where(has_ports & (ports >= 0) & (ports < 65536), ports, np.int32(-1))
-
-
-def _ranks_as_server(port: NDArray[np.int32], other: NDArray[np.int32]) -> NDArray[np.bool_]:
-    """Whether `port` lies in a lower range than `other`: system, registered, then ephemeral."""
-    return ((port < 1024) & (other >= 1024)) | ((port < 32768) & (other >= 32768))
+    return np.where((ports >= 0) & (ports < 65536), ports, np.int32(-1))

@@ -10,8 +10,9 @@ from streamids.errors import StreamidsError
 from streamids.features import flow
 from streamids.features.context import new_context
 from streamids.features.flow import SPAN, FlowFeatures
+from streamids.features.outcomes import Sizes
 from streamids.features.settings import FeatureSettings
-from streamids.features.traits import Keys, Sizes
+from streamids.features.traits import Keys
 from streamids.formats.records import FLOW_COLUMNS
 from streamids.pipeline import snapshot
 from streamids.synthetic import scenarios
