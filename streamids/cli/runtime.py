@@ -1,5 +1,6 @@
 """Defaults for the libraries under a command. They are read at import, so they are set first."""
 
+import gc
 import os
 
 import platformdirs
@@ -7,6 +8,7 @@ import platformdirs
 
 def configure() -> None:
     """A variable that the user has set is left alone."""
+    cache = platformdirs.user_cache_path("streamids")
     defaults = {
         # The models are too small to gain from an accelerator, and looking for one takes time.
         "JAX_PLATFORMS": "cpu",
@@ -14,8 +16,11 @@ def configure() -> None:
         "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         # Extra threads only spin on products this small.
         "OPENBLAS_NUM_THREADS": "1",
-        "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("streamids") / "compiled"),
+        "JAX_COMPILATION_CACHE_DIR": str(cache / "compiled"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "STREAMIDS_TRACE_CACHE": str(cache / "traces"),
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
+    # Imports and batches of messages make many objects and few cycles.
+    gc.set_threshold(200_000, 2, 2)

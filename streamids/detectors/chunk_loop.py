@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from streamids.compiling import compiled
 from streamids.detectors.contract import CHUNK, Scores, State
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import FeatureSpace, Rows
@@ -31,7 +32,7 @@ class JittedDetector(ABC, Generic[State]):
     def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
         self.space = space
         self.settings = settings
-        self._run_span = jax.jit(self._loop, donate_argnums=0)
+        self._run_span = compiled(self._loop, space, settings, donate_first=True)
         self._compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
 
     @abstractmethod
@@ -58,7 +59,7 @@ class JittedDetector(ABC, Generic[State]):
     def in_chunks(self, function: Callable[[State, Any], Result], state: State, rows: Rows) -> Result:
         """Apply a pure function of one chunk to any number of rows, compiling it once."""
         if function not in self._compiled:
-            self._compiled[function] = jax.jit(function)
+            self._compiled[function] = compiled(function, self.space, self.settings)
         chunks = chunked(rows, max(1, -(-rows.size // CHUNK)))
         results = [self._compiled[function](state, Rows(*chunk)) for chunk in zip(*chunks, strict=True)]
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: rows.size], *results)

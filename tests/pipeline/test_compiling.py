@@ -1,0 +1,48 @@
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from streamids import compiling
+
+
+class Pair(NamedTuple):
+    scaled: object
+    nothing: object
+
+
+@pytest.fixture
+def scale(tmp_path, monkeypatch):
+    """Scales 2 in a newly compiled function, and says whether the Python had to be traced."""
+    monkeypatch.setenv("STREAMIDS_TRACE_CACHE", str(tmp_path))
+
+    def run(factor):
+        traced = []
+
+        def function(value):
+            traced.append(True)
+            return Pair(value * factor, None), value
+
+        result = compiling.compiled(function, factor)(np.float32(2))
+        assert result == (Pair(2 * factor, None), 2)
+        assert isinstance(result[0], Pair)
+        return bool(traced)
+
+    return run
+
+
+def test_a_trace_is_reused_only_for_the_same_settings(scale):
+    assert [scale(3), scale(3), scale(4)] == [True, False, True]
+
+
+def test_a_damaged_trace_is_made_again(scale, tmp_path):
+    scale(3)
+    (file,) = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:-1])
+    assert [scale(3), scale(3)] == [True, False]
+
+
+def test_changed_source_files_neither_use_nor_replace_a_trace(scale, monkeypatch):
+    scale(3)
+    monkeypatch.setattr(compiling, "_source_digest", lambda: b"upgraded")
+    assert [scale(3), scale(3)] == [True, True]
