@@ -69,7 +69,9 @@ def _repeats(frame: pl.DataFrame, memory: dict[str, Any]) -> Mask:
     ids, kinds, hosts = frame["sensor_id"], frame["one_way"], frame["host"]
     repeats = np.zeros(frame.height, np.bool_)
     keys: list[list[Any]] = []
-    if kinds.any() or any(map(itemgetter(1), recent)):
+    met = {kinds.all(), kinds.any(), *map(itemgetter(1), recent)}
+    # With one kind of event there are no twins, and no need to go event by event.
+    if len(met) > 1 or (both and True in met):
         last_seen = {(flow_id, one_way): at for at, (flow_id, one_way) in enumerate(recent, -len(recent))}
         for at, (flow_id, one_way, host) in enumerate(
             zip(ids.to_list(), kinds.to_list(), hosts.to_list(), strict=True)
@@ -87,7 +89,7 @@ def _repeats(frame: pl.DataFrame, memory: dict[str, Any]) -> Mask:
     else:
         if both:
             both.update(dict.fromkeys(both.keys() & hosts.to_list(), 0))
-        keys = [[flow_id, False] for flow_id in ids[-_REMEMBERED:].to_list()]
+        keys = [[flow_id, True in met] for flow_id in ids[-_REMEMBERED:].to_list()]
     memory["recent"] = (recent + keys)[-_REMEMBERED:]
     return repeats
 
