@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 from benchmarks import streams
 from benchmarks.peers import bridge
@@ -82,25 +82,27 @@ class Run:
 
     def __init__(self, address, folder):
         self.deployment = Deployment(address, folder)
-        self.processes = []
+        self.processes, self._inputs = [], []
+        group = {"group.id": self.deployment.prefix, "enable.auto.commit": False}
+        self._observer = Consumer(
+            {"bootstrap.servers": address, "isolation.level": "read_uncommitted", **group}
+        )
 
     def worker(self, topic, *options, core=0):
         command = [sys.executable, "-m", "streamids", "worker", "--topic", topic, "--log-level", "warning"]
-        return self._start([*command, *options], core)
+        return self._start([*command, *options], topic, core)
 
     def peer(self, module, topic):
         self.deployment.create("verdicts")
         python = bridge.PYTHON if module == "quix_river" else sys.executable
         arguments = self.deployment.address, topic, self.deployment.prefix
-        return self._start([python, "-m", f"benchmarks.worker.{module}", *arguments], 0)
+        return self._start([python, "-m", f"benchmarks.worker.{module}", *arguments], topic, 0)
 
     def committed(self):
-        group = self.deployment.prefix
         try:
-            answer = self.deployment.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
-            return {each.partition: max(each.offset, 0) for each in answer[group].result().topic_partitions}
+            return sum(max(each.offset, 0) for each in self._observer.committed(self._inputs, 30))
         except KafkaException:  # a new broker has no coordinator yet
-            return {}
+            return 0
 
     def owners(self):
         """The members that hold partitions."""
@@ -112,7 +114,7 @@ class Run:
         return [member for member in members if member.assignment.topic_partitions]
 
     def sample(self):
-        done, now = sum(self.committed().values()), time.monotonic()
+        done, now = self.committed(), time.monotonic()
         assert all(process.poll() is None for process in self.processes), "a process has stopped"
         cpu = sum(sum(process.cpu_times()[:2]) for process in self.processes)
         return Sample(now, done, cpu, max(process.memory_info().rss for process in self.processes))
@@ -134,9 +136,12 @@ class Run:
         for process in self.processes:
             process.kill()
             process.wait()
+        self._observer.close()
         self.deployment.close()
 
-    def _start(self, command, core):
+    def _start(self, command, topic, core):
+        numbers = self.deployment.admin.list_topics(topic, timeout=30).topics[topic].partitions
+        self._inputs = [TopicPartition(topic, number) for number in numbers]
         pinned = ["taskset", "--cpu-list", str(CORES[-1 - core]), *map(str, command)]
         environment = self.deployment.environment | {"PYTHONPATH": str(bridge.ROOT)}
         process = psutil.Popen(pinned, env=environment, cwd=self.deployment.folder, stdout=subprocess.DEVNULL)

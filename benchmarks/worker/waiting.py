@@ -111,11 +111,12 @@ def hand_over(rig, repeats):
         seconds = []
         for _ in range(repeats if how == "terminate" else 1):
             with watched(rig, 8) as (run, topic, consumer):
+                rig.fill(topic, records("quiet")[:8], 8)
                 run.worker(topic)
                 leaver = run.worker(topic, core=1)
-                while len(run.owners()) < 2:
+                while not run.committed() or len(run.owners()) < 2:
                     time.sleep(0.2)
-                rig.fill(topic, records("quiet")[:200_000], 8)
+                rig.fill(topic, records("quiet")[8:200_000], 8)
                 arrivals(run, consumer, 200_000)
 
                 def disturb(how=how, leaver=leaver):

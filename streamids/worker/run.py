@@ -52,8 +52,8 @@ def run_worker(
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """librdkafka reports transactions that merely need another try. The loop reports those that fail."""
-    return not record.getMessage().startswith(("TXNERR", "GETPID"))
+    """librdkafka reports every try at a connection or a transaction. The loop says what failed, once."""
+    return not record.getMessage().startswith(("TXNERR", "GETPID", "ADDOFFSETS", "FATAL", "FAIL"))
 
 
 def _prepare_topics(settings: WorkerSettings) -> list[Partition]:

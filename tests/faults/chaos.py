@@ -23,7 +23,7 @@ class Chaos:
     def __init__(self, deployment, broker, seed, options, module="streamids"):
         self._deployment, self._broker, self._random = deployment, broker, random.Random(seed)
         self._command = [sys.executable, "-m", module, "worker", *map(str, (*OPTIONS, *options))]
-        self._observer = Observer(deployment)
+        self._observer = Observer(deployment, PARTITIONS)
         self._workers, self._started = {}, 0
 
     def run(self, faults, rate, report=lambda fault: None):
@@ -142,4 +142,4 @@ class Chaos:
             now = self._observer.committed()
             return sum(offset > before.setdefault(at, offset) for at, offset in now.items()) >= partitions
 
-        wait_for(has_moved, 300)
+        wait_for(has_moved, 180)

@@ -7,19 +7,20 @@ import orjson
 from confluent_kafka import (
     OFFSET_END,
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaException,
     TopicPartition,
 )
+from confluent_kafka.admin import AdminClient
 
 
 class Observer:
-    def __init__(self, deployment):
+    def __init__(self, deployment, partitions):
         self._deployment, self._group = deployment, deployment.prefix
+        self._inputs = [TopicPartition(deployment.topic("flows"), number) for number in range(partitions)]
         self._tail = Consumer(
             {
                 "bootstrap.servers": deployment.address,
-                "group.id": "observer",
+                "group.id": self._group,
                 "enable.auto.commit": False,
                 "isolation.level": "read_uncommitted",
                 "fetch.wait.max.ms": 200,
@@ -30,10 +31,9 @@ class Observer:
 
     def committed(self):
         """By input partition; empty while the broker cannot say."""
-        asked = [ConsumerGroupTopicPartitions(self._group)]
         try:
-            answer = self._deployment.admin.list_consumer_group_offsets(asked, request_timeout=5)
-            return {each.partition: each.offset for each in answer[self._group].result().topic_partitions}
+            found = self._tail.committed(self._inputs, 5)
+            return {each.partition: each.offset for each in found if each.offset >= 0}
         except KafkaException:
             return {}
 
@@ -41,7 +41,9 @@ class Observer:
         """The partitions of each client id."""
         owned = defaultdict(set)
         try:
-            answer = self._deployment.admin.describe_consumer_groups([self._group], request_timeout=5)
+            # An admin client that has seen the broker die does not always find the coordinator again.
+            admin = AdminClient({"bootstrap.servers": self._deployment.address, "log_level": 0})
+            answer = admin.describe_consumer_groups([self._group], request_timeout=30)
             for member in answer[self._group].result().members:
                 owned[member.client_id] |= {each.partition for each in member.assignment.topic_partitions}
         except KafkaException:
