@@ -19,7 +19,7 @@ _KDD99 = {
 }
 _UNSW_PART = {
     "AE": "This part opens with 243 normal records and then 23,117 attacks, which meet a network that has "
-    "had three updates and a threshold that cannot move, and beta lifts it over most of them.",
+    "had three updates and a threshold that cannot move, and beta lifts it over nearly all of them.",
     "Naive Bayes": "On this part it knows only 243 normal records until half of the attacks have passed.",
     "Hoeffding Adaptive Tree": "This part is only five runs of one label, which a tree that adapts to drift "
     "follows almost as well as the last-label baseline does.",
@@ -38,14 +38,14 @@ _BOUNDARIES = (
 )
 _HYBRID = {
     "accuracy": "The published settings were chosen on the test set and are not given, nor is the scaler, "
-    "and the defaults never saw that set, 17 of whose attack types are absent from training.",
+    "and 17 of that set's attack types are absent from training, so such choices decide much.",
     "false-positive rate": "The source's wording suggests that its figure counts missed attacks, and it was "
     "the very figure that its settings were chosen to minimise.",
     "normal": "Normal against the rest is the overall accuracy here, whereas the source gives it ten points "
     "below its own overall accuracy, so it must come from a separate classifier.",
     "DoS": _BOUNDARIES,
     "Probe": _BOUNDARIES,
-    "R2L": "R2L is 12% of the test set and most of it is missed; the published figure would need most of it "
+    "R2L": "R2L is 12% of the test set and under 1% of training; the published figure would need most of it "
     "caught, so the source probably groups the attack types differently or counts on other rows.",
     "U2R": "Balanced weights make the SVM of this very small family fire on other records too, whereas the "
     "published figure is about what one that never fires would score.",

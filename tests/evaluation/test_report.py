@@ -37,7 +37,7 @@ def test_its_command_gives_the_same_figures_without_the_config_file(cli, kdd_fil
     config, report = tmp_path / "c.toml", tmp_path / "a report.html"
     config.write_text('detector = "ae-natd"\nseed = 7\nbeta = 1.4\nbenign_labels = ["smurf"]')
     first = cli("evaluate", kdd_file(), "--config", config, "--labels", "12.5%", "--report", report, "--json")
-    command = html.unescape(re.search("<pre>(.*?)</pre>", report.read_text())[1])
+    command = html.unescape(re.sub("</?span>", "", re.search("<pre>(.*?)</pre>", report.read_text())[1]))
     again = cli(*shlex.split(command)[1:], "--json")
     assert again | {"cpu_seconds": 0} == first | {"cpu_seconds": 0}
 

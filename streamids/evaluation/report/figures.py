@@ -114,7 +114,7 @@ def _distribution(axes: Axes, trace: Trace) -> None:
     """Bars span whole bins, so that none is taller for holding more of them. The end bars take the tails."""
     low, middle, high = _quantile_bins(trace.threshold, (0.05, 0.5, 0.95))
     present = [counts for counts in (trace.benign, trace.attack) if counts.any()]
-    ends = [middle, *(end for counts in present for end in _quantile_bins(counts, (0.002, 0.998)))]
+    ends = [middle, *(end for counts in present for end in _quantile_bins(counts, (0.01, 0.995)))]
     step = (max(ends) - min(ends)) // _BARS + 1
     edges = np.unique(np.arange(min(ends) - step, max(ends) + 2 * step + 1, step).clip(0, BINS - 1))
     bar = np.searchsorted(edges[1:-1], np.arange(BINS), side="right")
