@@ -28,7 +28,7 @@ from streamids.formats.records import ATTACK, BENIGN, FLOW, FLOW_COLUMNS, UNKNOW
 from streamids.pipeline.settings import StreamSettings  # noqa: E402
 from streamids.pipeline.stream import Stream  # noqa: E402
 from streamids.synthetic import attacks, scenarios  # noqa: E402
-from streamids.synthetic.connections import DAY  # noqa: E402
+from streamids.synthetic.connections import DAY, HOUR  # noqa: E402
 from streamids.synthetic.office import START  # noqa: E402
 
 Alert = dict[str, Any]
@@ -44,6 +44,11 @@ ATTACKS: dict[str, Callable[..., pl.DataFrame]] = {
     "upload, 200 MB": partial(attacks.upload, megabytes=200),
     "upload, 2 GB": partial(attacks.upload, megabytes=2000),
     "upload, 500 MB in 100 parts": partial(attacks.upload, parts=100),
+}
+# These begin during warm-up: an hour before the capture's 700th flow, but not before its 300th.
+EARLY_ATTACKS: dict[str, Callable[..., pl.DataFrame]] = {
+    "sweep, begun in warm-up": attacks.slow_scan,
+    "beacon, begun in warm-up": attacks.beacon,
 }
 
 
@@ -97,10 +102,12 @@ def real(seeds: range) -> None:
         host = day["src_ip"].mode().item()
         print(f"\n{name}: severity of the alert, and flows flagged, per seed")
         print(f"  {'alerts with no attack':32}", *(f"{len(detect(day, seed)[1]):13}" for seed in seeds))
-        for title, attack in ATTACKS.items():
+        for title, attack in (ATTACKS | EARLY_ATTACKS).items():
             results = []
             for seed in seeds:
                 start = day["time"].quantile(np.random.default_rng(seed).uniform(0.35, 0.7))
+                if title in EARLY_ATTACKS:
+                    start = max(day["time"][700] - HOUR, day["time"][300])
                 flows, alerts = detect(attacks.inject(day, attack(host, start, seed=seed)), seed)
                 results.append(outcome(flows.filter(label=ATTACK), alerts))
             print(f"  {title:32}", *results)
