@@ -19,7 +19,7 @@ _KDD99 = {
 }
 _UNSW_PART = {
     "AE": "This part opens with 243 normal records and then 23,117 attacks, which meet a network that has "
-    "had three updates and a threshold that cannot move, and beta lifts it over nearly all of them.",
+    "had three updates and a threshold that is still too high and cannot move without a normal record.",
     "Naive Bayes": "On this part it knows only 243 normal records until half of the attacks have passed.",
     "Hoeffding Adaptive Tree": "This part is only five runs of one label, which a tree that adapts to drift "
     "follows almost as well as the last-label baseline does.",
@@ -42,7 +42,7 @@ _HYBRID = {
     "false-positive rate": "The source's wording suggests that its figure counts missed attacks, and it was "
     "the very figure that its settings were chosen to minimise.",
     "normal": "Normal against the rest is the overall accuracy here, whereas the source gives it ten points "
-    "below its own overall accuracy, so it must come from a separate classifier.",
+    "below its own overall accuracy, so it probably comes from a separate classifier.",
     "DoS": _BOUNDARIES,
     "Probe": _BOUNDARIES,
     "R2L": "R2L is 12% of the test set and under 1% of training; the published figure would need most of it "
@@ -58,20 +58,12 @@ _COMPRESSION = (
 
 def explained(results, kdd99, unsw, whole_unsw):
     """Per section of the page: each cause, after the figures that it explains."""
-    defaults = results["hybrid"]["defaults"]
-    against_rest = {name: own["one_against_rest"] for name, own in defaults["families"].items()}
-    against_rest["normal"] = defaults["accuracy"]
-    hybrid = [
-        ("accuracy", published.HYBRID_ACCURACY, defaults["accuracy"]),
-        ("false-positive rate", published.HYBRID_FALSE_POSITIVE_RATE, defaults["false_positive_rate"]),
-        *((name, figure, against_rest[name]) for name, figure in published.ONE_AGAINST_REST.items()),
-    ]
     compression = zip(published.COMPRESSION.items(), results["compression"], strict=True)
     sections = {
         "kdd99": _stream(published.KDD99, kdd99, _KDD99),
         "unsw": _stream(published.UNSW, unsw, _UNSW_WHOLE if whole_unsw else _UNSW_PART),
         "grid": [("best ROC-AUC", published.GRID_ROC_AUC, results["grid"]["best"]["roc_auc"], _GRID)],
-        "hybrid": [(*figures, _HYBRID[figures[0]]) for figures in hybrid],
+        "hybrid": [*_hybrid(results["hybrid"]["defaults"]), *_hybrid(results["hybrid"]["chosen_on_test"])],
         "compression": [
             (f"threshold {threshold}", saved, own["saved"], _COMPRESSION)
             for (threshold, (saved, _)), own in compression
@@ -84,9 +76,20 @@ def _stream(rows, measured, causes):
     for row in rows:
         own = measured[row.flags]
         cause = next((text for name, text in causes.items() if row.name.startswith(name)), UNEXPLAINED)
-        yield f"{row.name}, accuracy", row.accuracy, own["accuracy"], cause
-        subject = "F1" if "F1" in causes else f"{row.name}, F1"
+        yield f"accuracy of {row.name}", row.accuracy, own["accuracy"], cause
+        subject = "every F1" if "F1" in causes else f"F1 of {row.name}"
         yield subject, row.f1, own["mean_window_f1"], causes.get("F1", cause)
+
+
+def _hybrid(run):
+    for name, theirs, ours in (
+        ("accuracy", published.HYBRID_ACCURACY, run["accuracy"]),
+        ("false-positive rate", published.HYBRID_FALSE_POSITIVE_RATE, run["false_positive_rate"]),
+    ):
+        yield name, theirs, ours, _HYBRID[name]
+    for name, theirs in published.ONE_AGAINST_REST.items():
+        ours = run["accuracy"] if name == "normal" else run["families"][name]["one_against_rest"]
+        yield f"{name} against the rest", theirs, ours, _HYBRID[name]
 
 
 def _grouped(figures):
