@@ -10,7 +10,7 @@ from streamids.detectors.settings import DetectorSettings
 from streamids.features.encoder import Encoder
 from streamids.features.settings import FeatureSettings
 from streamids.formats.records import ATTACK, BENIGN, FLOW
-from streamids.synthetic import scenarios
+from streamids.synthetic import attacks, scenarios
 
 
 def run(flows):
@@ -53,6 +53,23 @@ def test_a_sensor_that_starts_or_stops_giving_fields_is_no_attack(starts):
     assert scores.anomaly[15_000:].mean() < 0.01
 
 
+def test_a_beacon_that_starts_during_warm_up_is_not_followed():
+    flows = scenarios.quiet(8000)
+    beacon = attacks.beacon(flows["src_ip"].mode()[0], flows["time"][300], hours=8)
+    flows = attacks.inject(flows, beacon)
+    scores, *_ = run(flows)
+    assert scores.anomaly[(flows["label"] == ATTACK).to_numpy() & ~scores.warming_up].mean() > 0.9
+
+
+def test_warm_up_ends_and_a_scan_is_flagged_where_nearly_all_flows_are_the_scan():
+    flows = scenarios.quiet(8000)[4000:4700]
+    start, end = flows["time"].quantile(0.02), flows["time"].quantile(0.98)
+    scan = attacks.slow_scan(flows["src_ip"].mode()[0], start, pause=(end - start) / 9000, probes=9000)
+    flows = attacks.inject(flows, scan)
+    scores, *_ = run(flows)
+    assert scores.anomaly[(flows["label"] == ATTACK).to_numpy()][-2000:].all()
+
+
 @pytest.mark.usefixtures("data")
 class TestPublicCaptures:
     def test_after_a_baseline_it_finds_the_attacks_and_little_else(self):
@@ -65,6 +82,10 @@ class TestPublicCaptures:
     @pytest.mark.parametrize("name", streams.ATTACK_FREE)
     def test_from_a_cold_start_a_quiet_day_stays_quiet(self, name):
         assert label_free.flagged(label_free.judge(streams.load(name), 0)) <= 0.01
+
+    def test_a_host_that_slept_through_warm_up_is_not_flagged_for_good(self):
+        judged = label_free.judge(streams.load("ctu-normal-42"), 0)
+        assert label_free.flagged(judged.tail(8000), label=BENIGN) < 0.15
 
     def test_from_a_cold_start_on_an_infected_network_later_attacks_are_flagged(self):
         judged = label_free.judge(streams.load("iot23-34-1"), 0)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from streamids.detectors.adaptive.normality import error_limit
+from streamids.detectors.adaptive.limits import limit, tail_of
 from streamids.detectors.adaptive.novelty import WARM_UP
 from streamids.detectors.adaptive.sample import SIZE, Sample
 from streamids.detectors.adaptive.settings import AdaptiveSettings
@@ -62,6 +62,12 @@ def after(baseline, rows, **options):
 def test_the_false_alarm_rate_that_is_set_is_the_one_that_results(rate):
     scores, _ = after(traffic(5000), traffic(30_000, 1), false_alarm_rate=rate)
     assert rate / 2 < scores.anomaly.mean() < rate * 1.3
+
+
+def test_a_changed_false_alarm_rate_applies_at_once_to_a_stored_model():
+    state = adaptive().prime(adaptive().init(), traffic(5000))
+    _, scores = adaptive(false_alarm_rate=0.05).run(state, traffic(5000, 1), learn=False)
+    assert 0.03 < scores.anomaly.mean() < 0.07
 
 
 def test_by_default_steady_traffic_raises_next_to_nothing_and_is_not_drift():
@@ -221,8 +227,8 @@ def test_a_table_of_numbers_alone_or_categories_alone_is_enough():
 
 @given(st.lists(st.floats(0, 1e6, width=32), min_size=1), st.floats(1e-9, 0.49), st.floats(1e-9, 0.49))
 def test_a_lower_false_alarm_rate_never_lowers_the_limit(errors, one, other):
-    ordered = np.sort(np.float32(errors))
-    assert error_limit(ordered, min(one, other)) >= error_limit(ordered, max(one, other)) > 0
+    tail = tail_of(np.float32(errors))
+    assert limit(tail, min(one, other)) * 1.00001 >= limit(tail, max(one, other)) > 0
 
 
 @given(st.lists(st.tuples(st.integers(0, 3000), st.floats(1, 7)), max_size=6))

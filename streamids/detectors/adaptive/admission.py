@@ -6,15 +6,19 @@ abruptly, and comes from a few hosts or from strangers.
 
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
 from streamids.detectors.adaptive.sample import Recent
-from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
+from streamids.features.catalogue import TELLTALE_LEVEL, TELLTALES
+from streamids.features.space import FeatureSpace
+from streamids.formats.records import BENIGN, FLOW, UNKNOWN
 
 # An anomaly is mild up to the first surprise. Beyond the second, only a label gets it learnt.
 MILD, GROSS = 1.5, 3.0
-MANY_CLIENTS = 5
+MANY_CLIENTS, MANY_SERVERS = 5, 20
 # A rise in the mean error by this factor, from one review to the next, is abrupt.
 ABRUPT = 1.3
 # An abrupt change is accepted at this rate per record, while under FEW of them look like an attack.
@@ -31,6 +35,13 @@ class Decision(NamedTuple):
     """Learning waits, because traffic has changed abruptly."""
 
 
+def has_telltale(space: FeatureSpace, numeric: jax.Array) -> jax.Array:
+    """A slow scan, a beacon or an upload builds up by degrees, and would be followed as change."""
+    names = TELLTALES if space.layout == FLOW.name else ()
+    places = np.array([space.numeric.index(name) for name in names], int)
+    return jnp.any(numeric[:, places] > TELLTALE_LEVEL, axis=1)
+
+
 def decide(
     recent: Recent, regulars: NDArray[np.int32], accepted_level: float, records: int, *, young: bool
 ) -> Decision:
@@ -38,19 +49,22 @@ def decide(
     clients, servers = recent.hosts.T
     unlabelled = recent.label == UNKNOWN
     odd, mild = unlabelled & (recent.surprise >= 1), recent.surprise < MILD
-    regular = odd & (clients != 0) & np.isin(clients, regulars)
+    learnable = unlabelled & ~recent.telltale
+    regular = odd & learnable & (clients != 0) & np.isin(clients, regulars)
     same_kind = _shared(regular & mild, clients, recent.codes)
     same_service = _shared(regular & (recent.surprise < GROSS), clients, np.c_[recent.codes, servers])
     # A table has no hosts to go by, so its mild anomalies get the benefit of the doubt.
     untraced = odd & mild & (clients == 0)
     calm = np.sum(odd & ~untraced & ~same_kind & ~same_service) < FEW * len(odd)
 
-    admitted = (unlabelled & ~odd) | (untraced & (young or calm))
+    admitted = learnable & (~odd | (untraced & (young or calm)))
+    if young:
+        admitted |= _scattered(odd & learnable, servers)
     # One record per client, so that no host can make its own traffic normal by repeating it.
     shared = np.flatnonzero(same_kind | same_service)
     admitted[shared[np.unique(clients[shared], return_index=True)[1]]] = True
 
-    judged = (recent.label != ATTACK) & (mild | ~unlabelled)
+    judged = (learnable & mild) | (recent.label == BENIGN)
     level = float(recent.level[judged].mean()) if judged.any() else accepted_level
     held = not young and level >= ABRUPT * accepted_level
     if not held:
@@ -58,6 +72,15 @@ def decide(
     elif calm:
         accepted_level *= 1 + PATIENCE * records
     return Decision((recent.label == BENIGN) | (admitted & (not held)), level, accepted_level, held)
+
+
+def _scattered(rows: NDArray[np.bool_], servers: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Those of the rows that go to many servers, a few to each: a network that slept through its warm-up."""
+    _, server, flows = np.unique(servers[rows], return_inverse=True, return_counts=True)
+    minor = flows <= 0.1 * rows.sum()
+    scattered = np.zeros_like(rows)
+    scattered[rows] = minor[server] & (minor.sum() >= MANY_SERVERS)
+    return scattered
 
 
 def _shared(rows: NDArray[np.bool_], clients: NDArray[np.int32], kinds: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,14 +1,12 @@
 """A model of normal traffic: the autoencoder, its units, and how large its errors usually are."""
 
-import math
 from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpy.typing import NDArray
 
-from streamids.detectors.adaptive import denoiser
+from streamids.detectors.adaptive import denoiser, limits
 from streamids.detectors.adaptive.sample import Sample
 from streamids.detectors.adaptive.units import Units, column_owners
 from streamids.detectors.autoencoder import Network
@@ -24,9 +22,6 @@ DISTANCE_WEIGHT = 0.05
 PEAK_WEIGHT = 0.3
 # How much of a record's departure is its distance from the centre, and not its residual.
 DEPARTURE_FROM_CENTRE = 0.4
-# Traffic comes in bursts, so its tail is heavier than that of any one sample.
-TAIL_STRETCH = 1.45
-LEAST_LIMIT = 0.1
 BATCH = 64
 FIRST_STEPS, LATER_STEPS = 300, 24
 
@@ -43,13 +38,12 @@ class Normality(NamedTuple):
     network: Network
     usual_error: Any
     usual_departure: Any
-    learning_limit: Any
-    alarm_limit: Any
+    tail: Any
 
     @classmethod
     def untrained(cls, space: FeatureSpace, seed: int) -> Self:
-        limits = np.array([1, 1, 100 * space.width, 100 * space.width], np.float32)
-        return cls(Units.blank(space), denoiser.untrained(space.width, seed), *limits)
+        one, tail = np.float32(1), np.full(len(limits.SHARES), 100 * space.width, np.float32)
+        return cls(Units.blank(space), denoiser.untrained(space.width, seed), one, one, tail)
 
     def compare(self, space: FeatureSpace, logs: jax.Array, codes: jax.Array) -> Fit:
         inputs, known = self.units.encode(space, logs, codes)
@@ -78,21 +72,9 @@ def _penalty(difference: jax.Array) -> jax.Array:
     return difference**2 * (1 + PEAK_WEIGHT * difference**2)
 
 
-def error_limit(ordered: NDArray[np.float32], rate: float) -> float:
-    """The error that a share `rate` of normal records exceeds, from a sorted sample of errors.
-
-    Beyond 2% a sample says little, so the tail is taken as exponential from there. Its rarest
-    half percent is never trusted, since that may be attacks.
-    """
-    shares = 0.1, 0.02, max(rate, 0.005)
-    high, higher, seen = (float(ordered[int((1 - share) * len(ordered))]) for share in shares)
-    beyond = higher + TAIL_STRETCH * (higher - high) * math.log(0.02 / rate) / math.log(0.1 / 0.02)
-    return max(seen, beyond if rate < 0.02 else 0, LEAST_LIMIT)
-
-
 class Trainer:
-    def __init__(self, space: FeatureSpace, false_alarm_rate: float) -> None:
-        self._space, self._false_alarm_rate = space, false_alarm_rate
+    def __init__(self, space: FeatureSpace) -> None:
+        self._space = space
         self._train = jax.jit(self._trained)
 
     def fit(self, model: Normality, sample: Sample, key: Any, *, afresh: bool, margin: float) -> Normality:
@@ -104,10 +86,13 @@ class Trainer:
         network, *sizes = self._train(
             model._replace(units=units), sample, np.int32(steps), np.float32(rate), key
         )
-        errors, departures = (np.sort(np.asarray(column)[:size]) for column in sizes)
-        limits = [margin * error_limit(errors, rate) for rate in (RATE_FOR_LEARNING, self._false_alarm_rate)]
-        usual = [np.minimum(column, limits[0]).mean() + 0.01 for column in (errors, departures)]
-        return Normality(units, network, *np.array([*usual, *limits], np.float32))
+        errors, departures = (np.asarray(column)[:size] for column in sizes)
+        tail = limits.tail_of(errors) * np.float32(margin)
+        most = limits.limit(tail, RATE_FOR_LEARNING)
+        error, departure = (
+            np.float32(column.clip(max=most).mean() + 0.01) for column in (errors, departures)
+        )
+        return Normality(units, network, error, departure, tail)
 
     def _trained(self, model: Normality, sample: Sample, steps: Any, rate: Any, key: Any) -> tuple[Any, ...]:
         inputs, known = model.units.encode(self._space, sample.logs, sample.codes)

@@ -19,7 +19,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from streamids.detectors.adaptive import admission
-from streamids.detectors.adaptive.normality import Normality, Trainer
+from streamids.detectors.adaptive.limits import limit
+from streamids.detectors.adaptive.normality import RATE_FOR_LEARNING, Normality, Trainer
 from streamids.detectors.adaptive.sample import RECENT, SIZE, Recent, Sample
 from streamids.detectors.adaptive.units import column_owners, to_logs
 from streamids.detectors.contract import CHUNK, Explanation
@@ -29,10 +30,12 @@ from streamids.features.space import FeatureSpace, Rows
 from streamids.formats.records import BENIGN
 
 WARM_UP = 1000
-# A shorter baseline only counts towards the warm-up.
-SHORTEST_BASELINE = 200
+# Where most records cannot be learnt, warm-up ends after this many, with what there is.
+LONGEST_WARM_UP = 4000
+# No model is trusted on fewer records. A shorter baseline only counts towards the warm-up.
+FEWEST = 200
 # After a cold start, much that is ordinary has yet to be seen: until this age the limits are wider.
-YOUTH, YOUTH_MARGIN = 10_000, 1.4
+YOUTH, YOUTH_MARGIN = 10_000, 1.7
 ECHO_RATE = 0.3
 # The constant in the boost: this share of the usual departure, and a little for traffic that never varies.
 ECHO_DAMPING, LEAST_DAMPING = 0.15, 0.02
@@ -61,6 +64,7 @@ class History(NamedTuple):
 
     sample: Sample
     primed: Any
+    seen: Any
     unfitted: Any
     """Records taken as normal since the last fit."""
     accepted_level: Any
@@ -72,7 +76,8 @@ class History(NamedTuple):
 class Novelty:
     def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
         self._space, self._seed = space, settings.seed
-        self._trainer = Trainer(space, settings.adaptive.false_alarm_rate)
+        self._trainer = Trainer(space)
+        self._false_alarm_rate = settings.adaptive.false_alarm_rate
 
     def init(self) -> tuple[Watch, History]:
         model, echo = Normality.untrained(self._space, self._seed), np.zeros(self._space.width, np.float32)
@@ -80,7 +85,7 @@ class Novelty:
             model, np.False_, echo, Recent.empty(self._space), np.int32(2), np.int32(0), seed_key(self._seed)
         )
         zero, one = np.float32(0), np.float32(1)
-        return watch, History(Sample.empty(self._space), np.False_, zero, one, one, zero, np.False_)
+        return watch, History(Sample.empty(self._space), np.False_, zero, zero, one, one, zero, np.False_)
 
     def score(self, watch: Watch, chunk: Any) -> tuple[jax.Array, Any]:
         """Return scores whose threshold is 1, and the work that `observe` needs."""
@@ -89,12 +94,14 @@ class Novelty:
         error, damping = errors.sum(axis=1), ECHO_DAMPING * watch.model.usual_departure + LEAST_DAMPING
         alone, together = (jnp.sum(part**2, axis=1) + damping for part in (departure, departure - watch.echo))
         boosted = error * jnp.maximum(alone / together, 1)
-        return jnp.sqrt(boosted / watch.model.alarm_limit), (logs, error, boosted, departure)
+        score = jnp.sqrt(boosted / limit(watch.model.tail, self._false_alarm_rate))
+        return score, (logs, error, boosted, departure)
 
     def observe(self, watch: Watch, chunk: Any, work: Any, label: jax.Array) -> Watch:
         logs, error, boosted, departure = work
-        surprise = jnp.sqrt(boosted / watch.model.learning_limit) * watch.ready
-        seen = Recent(logs, chunk.codes, chunk.hosts, label, error / watch.model.usual_error, surprise)
+        surprise = jnp.sqrt(boosted / limit(watch.model.tail, RATE_FOR_LEARNING)) * watch.ready
+        telltale, level = admission.has_telltale(self._space, chunk.numeric), error / watch.model.usual_error
+        seen = Recent(logs, chunk.codes, chunk.hosts, label, telltale, level, surprise)
         mean = (label != BENIGN).astype(jnp.float32) @ departure / CHUNK
         echo = watch.echo + ECHO_RATE * (mean - watch.echo)
         return watch._replace(
@@ -125,6 +132,7 @@ class Novelty:
         sample = history.sample.add(admitted, weight, np.random.default_rng(int(watch.key)))
         history = history._replace(
             sample=sample,
+            seen=np.float32(history.seen + period * CHUNK),
             unfitted=np.float32(history.unfitted + weight * decision.admitted.sum()),
             accepted_level=np.float32(decision.accepted_level),
             level=np.float32(decision.level if watch.ready else 1),
@@ -133,7 +141,7 @@ class Novelty:
         )
         stale = history.unfitted >= min(sample.stands_for / 6, MOST_UNFITTED)
         lagging = decision.level >= LAGGING and not decision.held
-        if decision.admitted.any() and (stale or lagging or not watch.ready):
+        if (decision.admitted.any() and (stale or lagging)) or (not watch.ready and _progress(history) >= 1):
             return self._refit(watch, history)
         return _next_period(watch, history), history
 
@@ -145,19 +153,18 @@ class Novelty:
         sample = history.sample.add(
             (logs, rows.codes, rows.hosts[:, 0]), baseline.size / max(rows.size, 1), random
         )
-        history = history._replace(sample=sample, primed=np.bool_(baseline.size >= SHORTEST_BASELINE))
+        history = history._replace(sample=sample, primed=np.bool_(baseline.size >= FEWEST))
         return self._refit(watch, history) if rows.size else (watch, history)
 
     def explain(self, watch: Watch, chunk: Any) -> Explanation:
         return watch.model.explain(self._space, to_logs(self._space, chunk.numeric), chunk.codes)
 
     def status(self, watch: Watch, history: History) -> dict[str, Any]:
-        progress = (int(history.sample.size) + int(watch.elapsed) * CHUNK) / WARM_UP
         drift = bool(history.level >= admission.ABRUPT or history.unusual_share >= DRIFT_SHARE)
         names = self._space.numeric + self._space.categorical
         shifts = np.bincount(column_owners(self._space), np.asarray(watch.echo) ** 2)
         return {
-            "warm_up": 1.0 if watch.ready else min(progress, 0.99),
+            "warm_up": 1.0 if watch.ready else min(_progress(history, int(watch.elapsed) * CHUNK), 0.99),
             "drift": drift,
             "drift_level": round(float(history.level), 2),
             "drift_features": [names[place] for place in np.argsort(-shifts)[:3]] if drift else [],
@@ -169,8 +176,14 @@ class Novelty:
         model = self._trainer.fit(
             watch.model, history.sample, watch.key, afresh=not watch.ready, margin=margin
         )
-        watch = watch._replace(model=model, ready=np.bool_(history.primed or history.sample.size >= WARM_UP))
+        watch = watch._replace(model=model, ready=np.bool_(_progress(history) >= 1))
         return _next_period(watch, history), history._replace(unfitted=np.float32(0))
+
+
+def _progress(history: History, unreviewed: int = 0) -> float:
+    size = int(history.sample.size)
+    at_the_latest = min(float(history.seen) / LONGEST_WARM_UP, size / FEWEST)
+    return max(float(history.primed), (size + unreviewed) / WARM_UP, at_the_latest)
 
 
 def _is_young(history: History) -> bool:

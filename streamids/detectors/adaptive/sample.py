@@ -54,6 +54,7 @@ class Recent(NamedTuple):
     codes: Any
     hosts: Any
     label: Any
+    telltale: Any
     level: Any
     """The error, as a multiple of the usual one."""
     surprise: Any
@@ -64,7 +65,7 @@ class Recent(NamedTuple):
         # A whole chunk is written each time, and the next one overwrites all but its first rows.
         blank = Rows.blank(space, RECENT + CHUNK)
         numbers = (np.zeros(blank.size, np.float32) for _ in range(2))
-        return cls(blank.numeric, blank.codes, blank.hosts, blank.label, *numbers)
+        return cls(blank.numeric, blank.codes, blank.hosts, blank.label, np.zeros(blank.size, bool), *numbers)
 
     def write(self, chunk: Self, start: jax.Array, key: jax.Array) -> Self:
         # A stride that shares no factor with CHUNK, from a random start, shuffles without a sort.
