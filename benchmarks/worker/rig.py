@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -134,8 +134,9 @@ class Run:
 
     def close(self):
         for process in self.processes:
-            process.kill()
-            process.wait()
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+                process.wait()
         self._observer.close()
         self.deployment.close()
 

@@ -10,6 +10,7 @@ from streamids.cli.runtime import configure
 configure()
 # Faust's Kafka transport does not import with the newest aiokafka, so it gets the peers' older one.
 (peers,) = ROOT.glob(".venv-peers/lib/*/site-packages")
+sys.path.append(str(peers))
 spec = importlib.machinery.PathFinder.find_spec("aiokafka", [str(peers)])
 sys.modules["aiokafka"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["aiokafka"])

@@ -10,10 +10,10 @@ from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
 from streamids.pipeline.stream import Stream
 from streamids.pipeline.verdicts import verdict_lines
+from streamids.worker.control.client import DETECT
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
 
-DETECT = "detect"
 # A partition that had input, but not enough for its next metrics message, sends one after this long.
 REPORT_SECONDS = 5.0
 

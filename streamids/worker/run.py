@@ -40,9 +40,8 @@ def run_worker(
     librdkafka_log.addFilter(_is_news)
     check_reachable(settings.kafka)
     rehearse(settings, _prepare_topics(settings))
-    # Every message is an object that the collector would otherwise walk, again and again.
+    # The libraries' objects live for ever, and walking them would hold up a transaction.
     gc.freeze()
-    gc.set_threshold(200_000, 2, 2)
     asyncio.run(_serve(settings, transactions, services))
     totals = (status.counters[name] for name in ("verdicts", "rejected", "skipped"))
     log.info("Stopped after %d verdicts, %d rejects and %d skips", *totals)

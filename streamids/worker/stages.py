@@ -12,8 +12,9 @@ from streamids.kafka.outbox import Outbox
 from streamids.kafka.topics import SUMMARIES, partition_counts
 from streamids.pipeline.stream import Stream
 from streamids.worker.alert import ALERT, Alerting
+from streamids.worker.control.client import DETECT
 from streamids.worker.control.log import ControlLog
-from streamids.worker.detect import DETECT, Detect
+from streamids.worker.detect import Detect
 from streamids.worker.labels.stage import label_stage
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
