@@ -11,6 +11,7 @@ from streamids.kafka.clients import Properties, new_consumer
 from streamids.kafka.interruptions import InterruptionError, interruptible
 from streamids.kafka.settings import KafkaSettings
 
+_FETCH_BYTES = 4 << 20
 PROPERTIES = {
     "partition.assignment.strategy": "cooperative-sticky",
     # Input that retention took must be reported, not passed over.
@@ -20,13 +21,18 @@ PROPERTIES = {
     "enable.partition.eof": True,
     "fetch.wait.max.ms": 250,
     # These bound memory, however far behind the worker is and however many partitions it has.
-    "fetch.max.bytes": 4 << 20,
+    "fetch.max.bytes": _FETCH_BYTES,
     "queued.max.messages.kbytes": 16 << 10,
     "queued.min.messages": 40_000,
     # New partitions are noticed this soon.
     "topic.metadata.refresh.interval.ms": 5000,
     "reconnect.backoff.max.ms": 2000,
 }
+
+
+def fetch_properties(partition_count: int) -> Properties:
+    """A batch has a fixed cost. Where several partitions would fill a fetch anyway, they take turns."""
+    return {"max.partition.fetch.bytes": _FETCH_BYTES} if partition_count >= 4 else {}
 
 
 @dataclass(frozen=True)

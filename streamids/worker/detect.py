@@ -10,7 +10,7 @@ from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
 from streamids.pipeline.stream import Stream
 from streamids.pipeline.verdicts import verdict_lines
-from streamids.worker.control.client import DETECT
+from streamids.worker.control.client import DETECT as DETECT
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
 

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager
 
 from confluent_kafka.admin import AdminClient
 
-from streamids.kafka.batches import Partition
+from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets, first_offsets
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshot_reader import SnapshotReader
-from streamids.kafka.source import Polled, Source
+from streamids.kafka.source import Polled, Source, fetch_properties
 from streamids.kafka.topics import STATE
 from streamids.kafka.transactions import Progress
 from streamids.worker.claim import Claim
@@ -34,6 +34,7 @@ class Member:
         stage: Stage,
         status: WorkerStatus,
         admin: AdminClient,
+        partition_counts: Mapping[str, int],
         transaction: Callable[[], AbstractContextManager[Outbox]],
     ) -> None:
         """`transaction` starts after every earlier one has committed, and commits before it ends."""
@@ -41,14 +42,15 @@ class Member:
         self.claims: dict[Partition, Claim] = {}
         self._settings, self._status, self._admin, self._transaction = settings, status, admin, transaction
         self._state_topic = settings.kafka.topic(STATE)
-        membership = {
+        properties = {
             "group.id": stage.group,
             "session.timeout.ms": int(settings.session_timeout * 1000),
             # A member hears of a rebalance at its next heartbeat.
             "heartbeat.interval.ms": 500,
+            **fetch_properties(len(partitions_of(stage.topics, partition_counts))),
         }
         self._show_claims()
-        self.source = Source(settings.kafka, stage.topics, membership, self._take, self._release)
+        self.source = Source(settings.kafka, stage.topics, properties, self._take, self._release)
 
     def work(self, polled: Polled, outbox: Outbox, *, tick: bool, final: bool) -> None:
         for batch in polled.batches:

@@ -39,7 +39,9 @@ class Session:
         self.admin = new_admin(settings.kafka)
         self.members: list[Member] = []
         for stage in stages:
-            self.members.append(Member(settings, stage, status, self.admin, self.transaction))
+            self.members.append(
+                Member(settings, stage, status, self.admin, self.partition_counts, self.transaction)
+            )
             cleanup.callback(self.members[-1].source.close)
         self.committer = Committer(settings.kafka, transactional_id, settings.transaction_timeout)
         # Closed first: a transaction in flight still uses the consumers.
