@@ -53,18 +53,20 @@ def test_an_import_reaches_the_partitions_of_its_time_and_standing_events_reach_
     site.run("label", verdicts[0]["id"], "attack")
     site.run("allow", "add", "--port", 22)
     site.run("model", "freeze")
-    trained = site.weights(0, "trained.bin")
-    assert not same_weights(site.weights(1), trained)
+    site.weights(0, "trained.bin")
+    assert len({status["models"]["flow"]["warm_up"] for status in site.show()["partitions"]}) == 2
 
     assert "in effect on 2 partitions" in site.run("model", "import", tmp_path / "trained.bin").stdout
-    assert not site.feed(part(2).head(200), partition=1)[0]["warming_up"]
+    source, target = (status["models"]["flow"]["warm_up"] for status in site.show()["partitions"])
+    assert source == target > 0
 
     flows = deployment.topic("flows")
     deployment.admin.create_partitions([NewPartitions(flows, 3)])[flows].result()
     site.until(lambda: len(deployment.partitions("flows")) == 3)
-    assert site.feed(part(2).head(200), partition=2)[0]["warming_up"]
+    site.feed(part(2).head(200), partition=2)
     late = site.show()["partitions"][2]
     assert late["frozen"]
+    assert late["models"]["flow"]["warm_up"] == 0
     assert [rule["rule"] for rule in late["alerting"]["allow_rules"]] == ["port=22"]
     assert late["models"]["flow"]["pinned_labels"] == 1
     site.assert_fits_schema("internal.control")
