@@ -17,11 +17,9 @@ class MinMax(NamedTuple):
 
     def widen(self, values: jax.Array, rows: jax.Array) -> Self:
         known = rows[:, None] & ~jnp.isnan(values)
-        return self._make(
-            (
-                jnp.minimum(self.low, jnp.min(values, axis=0, where=known, initial=jnp.inf)),
-                jnp.maximum(self.high, jnp.max(values, axis=0, where=known, initial=-jnp.inf)),
-            )
+        return type(self)(
+            jnp.minimum(self.low, jnp.min(values, axis=0, where=known, initial=jnp.inf)),
+            jnp.maximum(self.high, jnp.max(values, axis=0, where=known, initial=-jnp.inf)),
         )
 
     def scale(self, values: jax.Array) -> jax.Array:

@@ -1,7 +1,8 @@
 """The matrix that detectors see."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,9 +56,11 @@ class Rows(NamedTuple):
         return len(self.label)
 
     def take(self, which: slice | NDArray[np.integer] | NDArray[np.bool_]) -> Self:
-        return self._make(column[which] for column in self)
+        columns: Iterable[Any] = self
+        return type(self)(*(column[which] for column in columns))
 
     def followed_by(self, later: Self) -> Self:
         if not self.size:
             return later
-        return self._make(np.concatenate(pair) for pair in zip(self, later, strict=True))
+        pairs: Iterable[Any] = zip(self, later, strict=True)
+        return type(self)(*map(np.concatenate, pairs))

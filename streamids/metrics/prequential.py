@@ -3,6 +3,7 @@
 Verdicts given during warm-up are counted, and left out of every measure.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +36,12 @@ class _Verdicts(NamedTuple):
     outcome: NDArray[np.int8]
 
     def cut(self, start: int, stop: int | None = None) -> "_Verdicts":
-        return self._make(column[start:stop].copy() for column in self)
+        columns: Iterable[Any] = self
+        return type(self)(*(column[start:stop].copy() for column in columns))
 
     def followed_by(self, later: "_Verdicts") -> "_Verdicts":
-        return self._make(np.concatenate(pair) for pair in zip(self, later, strict=True))
+        pairs: Iterable[Any] = zip(self, later, strict=True)
+        return type(self)(*map(np.concatenate, pairs))
 
 
 class _Totals(NamedTuple):
@@ -180,7 +183,7 @@ def _cumulative_scores(
     scored = np.flatnonzero(outcome < _WARM)
     bins = score_bins(verdicts.score[_HISTORY:][scored])
     # Only bins that hold something take part: usually a small share of them.
-    occupied = histogram.any(axis=0)
+    occupied = histogram.sum(axis=0) > 0
     occupied[bins] = occupied[0] = True
     used = np.flatnonzero(occupied)
     place = np.zeros(BINS, np.intp)
@@ -223,12 +226,9 @@ def _sections(counts: NDArray[np.float64], scores: NDArray[np.float64]) -> list[
         "mean_window_f1": ratio(f1_sum, f1_windows),
         **dict(zip((*QUANTILES, "roc_auc"), scores.T, strict=True)),
     }
-    fractions = np.array(list(measures.values())).T
-    values = np.hstack(
-        [
-            np.array(list(whole.values()), np.int64).T.astype(object),
-            np.where(np.isnan(fractions), None, fractions),
-        ]  # type: ignore[call-overload]
-    )
+    numbers = np.array([*whole.values(), *measures.values()]).T
+    values = numbers.astype(object)
+    values[:, : len(whole)] = numbers[:, : len(whole)].astype(np.int64)
+    values[np.isnan(numbers)] = None
     names = (*whole, *measures)
     return [dict(zip(names, row, strict=True)) for row in values.tolist()]

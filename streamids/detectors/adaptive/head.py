@@ -48,7 +48,7 @@ class Head(NamedTuple):
             momentum,
             squares,
         )
-        return self._make((network, momentum, squares, steps))
+        return type(self)(network, momentum, squares, steps)
 
 
 def embed(standard: jax.Array, codes: jax.Array, slots: tuple[int, ...]) -> jax.Array:

@@ -45,7 +45,7 @@ class Memory(NamedTuple):
         free = self.filled + jnp.cumsum(chosen) - 1
         slot = jnp.where(free < SIZE, free, self._victims(len(chosen), seed))
         stored = self._store(new, jnp.where(chosen, slot, SIZE))
-        return self._make((stored, jnp.minimum(self.filled + chosen.sum(), SIZE)))
+        return type(self)(stored, jnp.minimum(self.filled + chosen.sum(), SIZE))
 
     def correct(self, new: Labelled) -> tuple[Self, jax.Array]:
         """Overwrite the rows that have the same keys as new ones. Also returns which new rows did so."""

@@ -43,7 +43,7 @@ class Moments(NamedTuple):
         total = jnp.maximum(weight, 1)
         shift = offsets.sum(0) / total
         variance = (self.weight * self.variance + (offsets**2).sum(0)) / total - shift**2
-        return self._make((jnp.minimum(weight, HORIZON), self.mean + shift, jnp.maximum(variance, 0)))
+        return type(self)(jnp.minimum(weight, HORIZON), self.mean + shift, jnp.maximum(variance, 0))
 
     def standardise(self, values: Any) -> Any:
         """For NumPy or JAX arrays. What is not known becomes the mean."""

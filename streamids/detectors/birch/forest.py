@@ -1,6 +1,6 @@
 """A BIRCH tree per class, all within one bound on the number of clusters."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +55,8 @@ class Forest(NamedTuple):
         for number, clusters in trees.items():
             place = slice(start, start := start + len(clusters.records))
             owners[place] = number
-            for kept, column in zip(packed, (scale.positions(clusters.centre), *clusters[1:]), strict=True):
+            columns: Any = zip(packed, (scale.positions(clusters.centre), *clusters[1:]), strict=True)
+            for kept, column in columns:
                 kept[place] = column
         return Forest(packed, owners, coarseness, scale)
 
