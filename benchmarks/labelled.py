@@ -70,7 +70,8 @@ def verdicts(records, share, seed):
 def late_anomalies(records, share, seed):
     """Labels past the free ones come DELAY records after their flows, the way an analyst's do."""
     space, (rows,) = streams.encoded(records)
-    detector = build_detector(space, settings_for(share, seed).with_detection(inline_labels="none").detection)
+    settings = settings_for(0, seed).with_detection(label_budget=min(share, 0.01))
+    detector = build_detector(space, settings.detection)
     state, anomalies, waiting = detector.init(), [], {}
     for start in range(0, rows.size, CHUNK):
         chunk = rows.take(slice(start, start + CHUNK))

@@ -26,7 +26,7 @@ def forest(arff, known, sampling, chunk, free, seed):
         tested = votes[start : start + chunk]
         examples = [source.nextInstance() for _ in tested]
         for row, example in zip(tested, examples, strict=True):
-            cast = np.asarray(learner.getVotesForInstance(example))
+            cast = np.nan_to_num(learner.getVotesForInstance(example), posinf=1)
             row[: len(cast)] = cast
         if sampling == "all" or start < free:
             chosen = range(len(tested))

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import labelled
@@ -54,8 +54,8 @@ def scored(detector, state, rows):
     return detector.run(state, rows, learn=False)[1]
 
 
-@given(st.floats(0, 1), st.sampled_from([0, 0.1, 1]))
-@settings(max_examples=10)
+@pytest.mark.parametrize("most_doubt", [0, 1])
+@pytest.mark.parametrize("budget", [0, 0.003, 0.01, 0.6])
 def test_requests_never_run_ahead_of_the_budget_nor_far_behind_it(budget, most_doubt):
     choose = jax.jit(requests.choose, static_argnums=1)
     credit, asked, income = np.float32(0), 0, budget * CHUNK

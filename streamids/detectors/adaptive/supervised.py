@@ -9,6 +9,7 @@ import numpy as np
 from jax import lax
 from numpy.typing import NDArray
 
+from streamids.compiling import compiled
 from streamids.detectors.adaptive import lessons, overrule, requests
 from streamids.detectors.adaptive.head import Head, embed, predict
 from streamids.detectors.adaptive.memory import INLINE, Labelled, Memory
@@ -62,7 +63,7 @@ class Supervised:
     def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
         self.space = space
         self.settings = settings
-        self._study_late = jax.jit(self._studied_late)
+        self._study_late = compiled(self._studied_late, space)
 
     def init(self) -> SupervisedState:
         return SupervisedState(
