@@ -1,6 +1,7 @@
 """What a worker costs over time. Each is one run."""
 
 import time
+from itertools import groupby
 from statistics import median
 
 from benchmarks.worker.rig import records
@@ -47,8 +48,7 @@ def long_run(rig, _repeats):
             sent += len(days)
             samples += run.follow(sent - 2 * len(days)) if sent > 2 * len(days) else []
         samples += run.follow(sent)
-    tenths = [
-        median(s.memory for s in samples if 10 * (s.done - 1) // sent == tenth) for tenth in range(1, 10)
-    ]
+    by_tenth = groupby(samples, lambda sample: 10 * (sample.done - 1) // sent)
+    tenths = [median(sample.memory for sample in some) for tenth, some in by_tenth if tenth]
     growth = f"{max(tenths) / tenths[0] - 1:+.1%} ({tenths[0] / 1e6:.0f} to {max(tenths) / 1e6:.0f} MB)"
     yield f"Memory over {sent:,} flows: highest tenth against the second", growth, "within 5%"

@@ -106,18 +106,18 @@ def longest_silence(rig, run, topic, consumer, disturb):
 
 def hand_over(rig, repeats):
     """Two workers with eight partitions; one of them goes, with 200,000 flows behind the pair."""
-    session = WorkerSettings().session_timeout
+    session, flows = WorkerSettings().session_timeout, records("quiet")[:200_000]
     for how, target in (("terminate", 5), ("kill", session + 5)):
         seconds = []
         for _ in range(repeats if how == "terminate" else 1):
             with watched(rig, 8) as (run, topic, consumer):
-                rig.fill(topic, records("quiet")[:8], 8)
+                rig.fill(topic, flows[:8], 8)
                 run.worker(topic)
                 leaver = run.worker(topic, core=1)
                 while not run.committed() or len(run.owners()) < 2:
                     time.sleep(0.2)
-                rig.fill(topic, records("quiet")[8:200_000], 8)
-                arrivals(run, consumer, 200_000)
+                rig.fill(topic, flows[8:], 8)
+                arrivals(run, consumer, len(flows))
 
                 def disturb(how=how, leaver=leaver):
                     getattr(leaver, how)()
