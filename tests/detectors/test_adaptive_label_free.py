@@ -115,6 +115,15 @@ def test_an_attack_never_becomes_normal(share):
     assert scores.anomaly[~attack].sum() <= 0.003 * (~attack).sum()
 
 
+def test_a_mild_attack_in_a_table_with_no_hosts_never_becomes_normal_either():
+    baseline, rows = traffic(5000), traffic(300_000, 1)
+    attack = np.random.default_rng(2).random(rows.size) < 0.1
+    rows.numeric[attack], rows.codes[attack], rows.hosts[:] = (*TYPICAL[0], 64, 0.4), (0, 1), 0
+    scores, _ = after(baseline, rows)
+    assert 1 < np.median(scores.score[attack][:1000]) < 1.5
+    assert scores.anomaly[attack][-1000:].mean() > 0.9
+
+
 @pytest.mark.parametrize("share", [0, 0.3])
 def test_it_follows_gradual_change_even_under_attack(share):
     rows = traffic(150_000, 1)

@@ -55,7 +55,8 @@ def decide(
     same_service = _shared(regular & (recent.surprise < GROSS), clients, np.c_[recent.codes, servers])
     # A table has no hosts to go by, so its mild anomalies get the benefit of the doubt.
     untraced = odd & mild & (clients == 0)
-    calm = np.sum(odd & ~untraced & ~same_kind & ~same_service) < FEW * len(odd)
+    suspicious = odd & ~same_kind & ~same_service
+    calm = bool(np.mean(suspicious & ~untraced) < FEW)
 
     admitted = learnable & (~odd | (untraced & (young or calm)))
     if young:
@@ -69,7 +70,7 @@ def decide(
     held = not young and level >= ABRUPT * accepted_level
     if not held:
         accepted_level = 1 if young else max(1, (accepted_level + level) / 2)
-    elif calm:
+    elif suspicious.mean() < FEW:
         accepted_level *= 1 + PATIENCE * records
     return Decision((recent.label == BENIGN) | (admitted & (not held)), level, accepted_level, held)
 

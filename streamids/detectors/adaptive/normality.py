@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from streamids.compiling import compiled
 from streamids.detectors.adaptive import denoiser, limits
 from streamids.detectors.adaptive.sample import Sample
 from streamids.detectors.adaptive.units import Units, column_owners
@@ -75,7 +76,7 @@ def _penalty(difference: jax.Array) -> jax.Array:
 class Trainer:
     def __init__(self, space: FeatureSpace) -> None:
         self._space = space
-        self._train = jax.jit(self._trained)
+        self._train = compiled(self._trained, space)
 
     def fit(self, model: Normality, sample: Sample, key: Any, *, afresh: bool, margin: float) -> Normality:
         """Units, network and limits all come from the one sample, so they always agree."""
