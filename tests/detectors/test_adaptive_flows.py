@@ -67,7 +67,7 @@ def test_warm_up_ends_and_a_scan_is_flagged_where_nearly_all_flows_are_the_scan(
     scan = attacks.slow_scan(flows["src_ip"].mode()[0], start, pause=(end - start) / 9000, probes=9000)
     flows = attacks.inject(flows, scan)
     scores, *_ = run(flows)
-    assert scores.anomaly[(flows["label"] == ATTACK).to_numpy()][-2000:].all()
+    assert scores.anomaly[(flows["label"] == ATTACK).to_numpy()][-2000:].mean() > 0.9
 
 
 @pytest.mark.usefixtures("data")

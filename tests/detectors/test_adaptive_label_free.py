@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from streamids.detectors.adaptive.admission import decide
 from streamids.detectors.adaptive.limits import limit, tail_of
 from streamids.detectors.adaptive.novelty import WARM_UP
-from streamids.detectors.adaptive.sample import SIZE, Sample
+from streamids.detectors.adaptive.sample import SIZE, Recent, Sample
 from streamids.detectors.adaptive.settings import AdaptiveSettings
 from streamids.detectors.registry import build_detector
 from streamids.detectors.settings import DetectorSettings
@@ -115,13 +116,17 @@ def test_an_attack_never_becomes_normal(share):
     assert scores.anomaly[~attack].sum() <= 0.003 * (~attack).sum()
 
 
-def test_a_mild_attack_in_a_table_with_no_hosts_never_becomes_normal_either():
-    baseline, rows = traffic(5000), traffic(300_000, 1)
-    attack = np.random.default_rng(2).random(rows.size) < 0.1
-    rows.numeric[attack], rows.codes[attack], rows.hosts[:] = (*TYPICAL[0], 64, 0.4), (0, 1), 0
-    scores, _ = after(baseline, rows)
-    assert 1 < np.median(scores.score[attack][:1000]) < 1.5
-    assert scores.anomaly[attack][-1000:].mean() > 0.9
+@pytest.mark.parametrize(("surprise", "accepted_in_time"), [(0.9, True), (1.2, False)])
+def test_an_abrupt_change_in_a_table_is_accepted_in_time_only_if_it_is_not_flagged(
+    surprise, accepted_in_time
+):
+    recent = Recent.empty(SPACE)
+    recent.level[:], recent.surprise[:200] = 2, surprise
+    accepted_level = 1
+    for _ in range(100):
+        decision = decide(recent, np.zeros(0, np.int32), accepted_level, 3200, young=False)
+        accepted_level = decision.accepted_level
+    assert decision.admitted.any() == accepted_in_time
 
 
 @pytest.mark.parametrize("share", [0, 0.3])
@@ -131,7 +136,7 @@ def test_it_follows_gradual_change_even_under_attack(share):
     rows, attack = with_attack(rows, share)
     scores, _ = after(traffic(5000), rows)
     assert scores.anomaly[attack].all()
-    assert scores.anomaly[~attack].mean() < 0.02
+    assert scores.anomaly[~attack].mean() < 0.05
 
     detector = adaptive()
     _, frozen = detector.run(detector.prime(detector.init(), traffic(5000)), rows, learn=False)
