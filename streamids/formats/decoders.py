@@ -4,15 +4,17 @@ A decoder takes only messages whose keys lie between two shapes, both of which h
 whose values have the types seen before. It refuses all else, so it can change speed but never a result.
 """
 
+import math
+import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
-from operator import iadd
+from collections.abc import Callable, Sequence
+from itertools import starmap
+from operator import itemgetter
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
 from streamids.formats.cells import Field
 from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape
@@ -20,7 +22,7 @@ from streamids.formats.words import TextColumn
 
 MAX_DECODERS = 8
 MAX_PATHS = 400
-_STEP = 512
+_STEP = 256
 
 _SCALAR = str | float | bool | None
 _UNUSED = _SCALAR | list[_SCALAR]
@@ -28,6 +30,26 @@ _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 Types = dict[Path, Any]
 """By path: dict for an object, _UNUSED, str, float, int, bool, or None while only null has been seen."""
+
+
+class _Level:
+    """The used values of one JSON object, by their places in its decoded tuple."""
+
+    def __init__(self, places: dict[Path, int], types: Types) -> None:
+        self.floats = [path for path in places if types[path] is float]
+        self.others = {path: itemgetter(place) for path, place in places.items() if types[path] is not float}
+        float_places = [places[path] for path in self.floats]
+        # With one place, `itemgetter` would give the value and not a tuple.
+        self._pick = itemgetter(*float_places, *float_places[:1]) if float_places else tuple
+        self._pack = struct.Struct(f"{len(float_places) + 1}d").pack
+
+    def pack(self, rows: list[tuple[Any, ...]]) -> NDArray[np.float64]:
+        """[floats, rows]."""
+        try:
+            table = np.frombuffer(b"".join(starmap(self._pack, map(self._pick, rows))))
+        except struct.error:  # a null
+            table = np.array(list(map(self._pick, rows)), np.float64)
+        return table.reshape(len(rows), len(self.floats) + 1).T[:-1]
 
 
 class Decoder:
@@ -42,35 +64,44 @@ class Decoder:
         leaves = [
             path for path in (*plan.fields.values(), *plan.carriers) if types[path] in (str, float, int, bool)
         ]
-        self._used = {path[:depth] for path in leaves for depth in range(1, len(path) + 1)}
+        used = {path[:depth] for path in leaves for depth in range(len(path) + 1)} | {()}
+        self._levels = {
+            parent: _Level({path: place for place, path in enumerate(paths) if path in used}, types)
+            for parent, paths in self._children.items()
+            if parent in used
+        }
         self._decode = msgspec.json.Decoder(self._struct(())).decode
 
     def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, Field], list[int]]:
         """The used values of the messages that fit, and the positions of those that do not."""
         refused: list[int] = []
-        kinds = {path: self.types[path] for path, _ in self._columns((), [])}
-        texts = {
-            path: TextColumn()
-            for path, kind in kinds.items()
-            if kind is str and path not in self.plan.carriers
-        }
+        texts = {path: TextColumn() for path in self._leaves(str) if path not in self.plan.carriers}
         lists: dict[Path, list[Any]] = defaultdict(list)
-        numbers = []
+        numbers: dict[Path, list[NDArray[np.float64]]] = defaultdict(list)
         # In steps, so that the objects made for values are freed while they are still in the cache.
         for start in range(0, len(messages), _STEP):
-            structs = self._decode_all(messages[start : start + _STEP], start, refused)
-            floats: list[float | None] = []
-            for path, values in self._columns((), structs):
-                (floats if kinds[path] is float else texts.get(path) or lists[path]).extend(values)
-            if floats:
-                numbers.append(pl.Series(floats, dtype=pl.Float64).to_numpy().reshape(-1, len(structs)))
+            pending: list[tuple[Path, list[Any]]] = [
+                ((), self._decode_all(messages[start : start + _STEP], start, refused))
+            ]
+            for parent, structs in pending:
+                rows, level = list(map(msgspec.structs.astuple, structs)), self._levels[parent]
+                if level.floats:
+                    numbers[parent].append(level.pack(rows))
+                for path, pick in level.others.items():
+                    if path in self._levels:
+                        pending.append((path, list(map(pick, rows))))
+                    else:
+                        (texts.get(path) or lists[path]).extend(list(map(pick, rows)))
         self.hits = self.hits // 2 + len(messages) - len(refused)
         columns: dict[Path, Field] = {**lists, **{path: text.whole() for path, text in texts.items()}}
-        if numbers:
-            columns.update(
-                zip([path for path in kinds if kinds[path] is float], np.hstack(numbers), strict=True)
-            )
+        for parent, blocks in numbers.items():
+            floats = self._levels[parent].floats
+            table = np.concatenate(blocks, axis=1, out=np.empty((len(floats), len(messages) - len(refused))))
+            columns.update(zip(floats, table, strict=True))
         return columns, refused
+
+    def _leaves(self, kind: type) -> list[Path]:
+        return [path for level in self._levels.values() for path in level.others if self.types[path] is kind]
 
     def _decode_all(self, messages: Sequence[bytes], start: int, refused: list[int]) -> list[Any]:
         structs: list[Any] = []
@@ -82,21 +113,12 @@ class Decoder:
             except (msgspec.DecodeError, UnicodeError):
                 refused.append(start + len(structs) + len(refused) - before)
 
-    def _columns(self, parent: Path, structs: list[Any]) -> Iterator[tuple[Path, list[Any]]]:
-        paths = self._children[parent]
-        values: list[Any] = reduce(iadd, map(msgspec.structs.astuple, structs), [])
-        for position, path in enumerate(paths):
-            if path not in self._used:
-                continue
-            if self.types[path] is dict:
-                yield from self._columns(path, values[position :: len(paths)])
-            else:
-                yield path, values[position :: len(paths)]
-
     def _struct(self, parent: Path) -> Any:
         fields: list[Any] = []
         for position, path in enumerate(self._children[parent]):
-            kind, default = self.types[path], None
+            kind = self.types[path]
+            # JSON has no NaN, so it can stand for a missing number, and packs faster than None.
+            default = math.nan if kind is float else None
             if kind is dict:
                 kind = self._struct(path)
                 default = None if path in self.required else kind()
