@@ -2,9 +2,11 @@
 
 import asyncio
 import atexit
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import threading
 from collections.abc import Sequence
@@ -25,6 +27,7 @@ from streamids.worker.status import WorkerStatus
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 7.0
+_M_ARENA_MAX = -8
 
 
 def run_worker(
@@ -35,6 +38,7 @@ def run_worker(
     SIGUSR1 has the effect of `--until-end`, for the input that is present at that moment.
     `services` start and stop with the Faust app, on an event loop that is never blocked.
     """
+    _share_heaps()
     transactions = TransactionLoop(settings, status)
     signal.signal(signal.SIGUSR1, lambda *_: setattr(transactions, "until_end", True))
     librdkafka_log.addFilter(_is_news)
@@ -48,6 +52,12 @@ def run_worker(
     if transactions.stopping:
         # Taking JAX's objects apart can outlast the time allowed for stopping, and achieves nothing.
         atexit.register(os._exit, 0)
+
+
+def _share_heaps() -> None:
+    """glibc gives threads heaps of their own, each as large as its busiest moment. Kafka has many threads."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
