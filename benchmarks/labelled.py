@@ -123,6 +123,7 @@ def ratio_of_means(rows, ours, theirs):
 
 def show(title, rows):
     style = {"tbl_hide_dataframe_shape": True, "tbl_hide_column_data_types": True, "tbl_width_chars": 200}
+    style["fmt_str_lengths"] = 80
     with pl.Config(tbl_formatting="MARKDOWN", float_precision=3, tbl_rows=-1, tbl_cols=-1, **style):
         print(f"\n{title}\n{pl.DataFrame(rows)}", flush=True)
 
