@@ -47,7 +47,10 @@ def compiled(function: Callable[..., Any], *closed_over: object, donate_first: b
         form, _, trace = (_read(file) or _write(file, _trace(function, structure, leaves))).partition(b"\n")
         return _filled(json.loads(form), iter(jax.export.deserialize(bytearray(trace)).call(*leaves)))
 
-    return jax.jit(traced, donate_argnums=(0,) if donate_first else ())
+    # A stored trace ties its results to the device. Unless arguments are tied to it too, each mix of
+    # earlier results and NumPy arrays would compile afresh.
+    device = jax.sharding.SingleDeviceSharding(jax.devices()[0])
+    return jax.jit(traced, in_shardings=device, donate_argnums=(0,) if donate_first else ())
 
 
 def _trace(function: Callable[..., Any], structure: Any, leaves: list[Any]) -> bytes:

@@ -1,5 +1,6 @@
 from typing import NamedTuple
 
+import jax
 import numpy as np
 import pytest
 
@@ -46,3 +47,11 @@ def test_changed_source_files_neither_use_nor_replace_a_trace(scale, monkeypatch
     scale(3)
     monkeypatch.setattr(compiling, "_source_digest", lambda: b"upgraded")
     assert [scale(3), scale(3)] == [True, True]
+
+
+def test_feeding_a_result_back_in_compiles_nothing_more(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("STREAMIDS_TRACE_CACHE", str(tmp_path))
+    add, one = compiling.compiled(lambda left, right: left + right), np.ones(3, np.float32)
+    with jax.log_compiles():
+        assert add(add(one, add(one, one)), one).tolist() == [4, 4, 4]
+    assert caplog.text.count("Compiling jit(traced)") == 1
