@@ -60,10 +60,6 @@ class Model:
         fit = getattr(self._detector, "fit", None)
         self._state = fit(self._state, rows) if fit else self._detector.run(self._state, rows)[0]
 
-    def compile(self) -> None:
-        """Run the compiled parts once, on a state that is thrown away."""
-        self._detector.run(self._detector.init(), Rows.blank(self.encoder.space, 1))
-
     def prime(self, baseline: Rows) -> None:
         self._state = self._detector.prime(self._state, baseline)
 

@@ -2,11 +2,9 @@
 
 import asyncio
 import atexit
-import ctypes
 import gc
 import logging
 import os
-import platform
 import signal
 import threading
 from collections.abc import Sequence
@@ -18,6 +16,7 @@ from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.clients import log as librdkafka_log
 from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
+from streamids.worker import heap
 from streamids.worker.app import run_app
 from streamids.worker.loop import TransactionLoop
 from streamids.worker.rehearsal import rehearse
@@ -27,7 +26,6 @@ from streamids.worker.status import WorkerStatus
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 7.0
-_M_ARENA_MAX = -8
 
 
 def run_worker(
@@ -38,7 +36,7 @@ def run_worker(
     SIGUSR1 has the effect of `--until-end`, for the input that is present at that moment.
     `services` start and stop with the Faust app, on an event loop that is never blocked.
     """
-    _share_heaps()
+    heap.share_between_threads()
     transactions = TransactionLoop(settings, status)
     signal.signal(signal.SIGUSR1, lambda *_: setattr(transactions, "until_end", True))
     librdkafka_log.addFilter(_is_news)
@@ -46,18 +44,13 @@ def run_worker(
     rehearse(settings, _prepare_topics(settings))
     # The libraries' objects live for ever, and walking them would hold up a transaction.
     gc.freeze()
+    heap.give_back()
     asyncio.run(_serve(settings, transactions, services))
     totals = (status.counters[name] for name in ("verdicts", "rejected", "skipped"))
     log.info("Stopped after %d verdicts, %d rejects and %d skips", *totals)
     if transactions.stopping:
         # Taking JAX's objects apart can outlast the time allowed for stopping, and achieves nothing.
         atexit.register(os._exit, 0)
-
-
-def _share_heaps() -> None:
-    """glibc gives threads heaps of their own, each as large as its busiest moment. Kafka has many threads."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -18,7 +18,7 @@ def test_it_alerts_on_every_attack_and_learns_nothing_from_labels(generated, tmp
     records = [orjson.loads(line) for line in generated.read_bytes().splitlines()]
     assert summary["records"] == summary["verdicts"] == len(records)
     alerts = [orjson.loads(line) for line in (tmp_path / "alerts").read_bytes().splitlines()]
-    assert len(alerts) == summary["alerts"]
+    assert len(alerts) == blind["alerts"]
     classes = {record["uid"]: record.get("detailed-label") for record in records}
     found = set()
     for alert in alerts:
