@@ -1,26 +1,22 @@
 """Time and peak memory of whole commands, on synthetic Zeek logs of three sizes, on one core."""
 
-import argparse
-import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 import orjson
 
+from benchmarks.running import CORES, beside_kafka, kafka_parser
 from streamids.synthetic import scenarios
 from streamids.synthetic.zeek import write_zeek
-from tests.apache_kafka.broker import Broker
 from tests.apache_kafka.deployment import Deployment, wait_for
 from tests.programs import fetch, free_port
 
 SIZES = 1000, 100_000, 1_000_000
-CORES = sorted(os.sched_getaffinity(0))
 API = """
 import sys, streamids
 detector = streamids.Detector()
@@ -71,14 +67,9 @@ def one_size(size, deployment, repeats):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--broker", help="a running broker to use, in place of a new one")
+    parser = kafka_parser(__doc__)
     options = parser.parse_args()
-    os.sched_setaffinity(0, CORES[:-1] or CORES)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        address = options.broker or stack.enter_context(Broker(folder / "kafka", quick=False)).address
+    with beside_kafka(options.broker) as (address, folder):
         columns = []
         for size in SIZES:
             with closing(Deployment(address, folder)) as deployment:

@@ -7,13 +7,13 @@ week        a synthetic network of 2,000 hosts over seven days
 partitions  labelled captures on one partition and spread at random over eight
 """
 
-import argparse
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks.running import run_parts
 from streamids.cli.runtime import configure
 
 configure()
@@ -145,15 +145,5 @@ def partitions(seeds: range) -> None:
         print(f"  {name:16}", *cells)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (real, week, partitions)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](range(arguments.seeds))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, real, week, partitions)

@@ -7,10 +7,10 @@ cold      flows flagged from a cold start: on days with no attack, and on an inf
 rates     the false-alarm rate that is set against the one that results
 """
 
-import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
+from benchmarks.running import run_parts
 from streamids.cli.runtime import configure
 
 configure()
@@ -126,15 +126,5 @@ def _line(title: str, values: Iterable[float]) -> None:
     print(f"{title:28}", *(" " * 10 if np.isnan(value) else f"{value:10.4f}" for value in values), flush=True)
 
 
-def main() -> None:
-    parts: dict[str, Callable[[range], None]] = {part.__name__: part for part in (protocol, cold, rates)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](range(arguments.seeds))
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, protocol, cold, rates)

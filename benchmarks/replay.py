@@ -1,23 +1,18 @@
 """`streamids replay` of JSON lines beside a bare produce loop: whole processes, pinned to one core."""
 
-import argparse
-import os
 import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import ExitStack, closing
-from pathlib import Path
+from contextlib import closing
 
+from benchmarks.running import CORES, beside_kafka, kafka_parser
 from streamids.kafka.reader import TopicReader
 from streamids.synthetic.scenarios import quiet
 from streamids.synthetic.zeek import write_zeek
-from tests.apache_kafka.broker import Broker
 from tests.apache_kafka.deployment import Deployment
 
-CORES = sorted(os.sched_getaffinity(0))
 FLOWS_IN_FILE = 100_000
 
 BARE_LOOP = """
@@ -60,18 +55,12 @@ def measure(name, address, folder, files):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = kafka_parser(__doc__)
     parser.add_argument(
         "--files", type=int, default=30, help=f"of {FLOWS_IN_FILE:,} synthetic Zeek flows each"
     )
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--broker", help="a running broker to use, in place of a new one")
     arguments = parser.parse_args()
-    # The broker and this process keep off the measured core.
-    os.sched_setaffinity(0, CORES[:-1] or CORES)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        address = arguments.broker or stack.enter_context(Broker(folder / "kafka", quick=False)).address
+    with beside_kafka(arguments.broker) as (address, folder):
         files = [folder / f"conn.{number}.log" for number in range(arguments.files)]
         write_zeek(quiet(FLOWS_IN_FILE), files[0])
         for file in files[1:]:

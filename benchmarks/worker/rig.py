@@ -1,6 +1,5 @@
 """Input topics, pinned processes, and a view of their progress from outside."""
 
-import os
 import re
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 from benchmarks import streams
 from benchmarks.peers import bridge
+from benchmarks.running import CORES
 from streamids.formats.files import read_messages
 from streamids.formats.settings import FormatSettings
 from streamids.synthetic import scenarios
@@ -22,7 +22,6 @@ from streamids.synthetic.zeek import zeek_lines
 from tests.apache_kafka.deployment import Deployment
 
 ZEEK_FLOWS = 500_000
-CORES = sorted(os.sched_getaffinity(0))
 
 
 @cache
@@ -32,7 +31,7 @@ def records(name):
         paths = [streams.DATA / file for file in streams.SOURCES[name].files]
         return [value for messages in read_messages(paths, FormatSettings()) for value in messages.values]
     flows = {"quiet": scenarios.quiet, "flood": scenarios.flooded}[name](ZEEK_FLOWS)
-    return [re.sub(rb',"label":.*', b"}", line) for line in zeek_lines(flows)]
+    return zeek_lines(flows, labelled=False)
 
 
 class Sample(NamedTuple):

@@ -3,7 +3,7 @@
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.worker.rig import CORES
+from benchmarks.running import CORES
 
 # The peers' cost is the same for every record, so a few seconds give their rate.
 PEER_SECONDS = 4
