@@ -32,7 +32,7 @@ def kafka_parser(description):
 
 @contextmanager
 def beside_kafka(address):
-    """Yield a broker's address and a scratch folder. The broker and this process keep off the measured core."""
+    """Yield a broker's address and a scratch folder, and keep it and us off the measured core."""
     os.sched_setaffinity(0, CORES[:-1] or CORES)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

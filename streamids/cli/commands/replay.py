@@ -6,6 +6,7 @@ from typing import Self
 import click
 from pydantic import Field, model_validator
 
+from streamids.cli.file_runs import Remarks
 from streamids.cli.options import with_settings
 from streamids.formats.settings import FormatSettings
 from streamids.kafka.settings import KafkaSettings
@@ -52,17 +53,13 @@ def command(settings: ReplaySettings, files: tuple[Path, ...], target: str | Non
     if ensure_flow_topic(settings.kafka, topic):
         note(f"Created {topic}, with one partition.")
     writer, pacer, recorded = FlowWriter(settings.kafka, topic), Pacer(), RecordedTime()
-    started, rejected, skipped, tables = time.monotonic(), 0, 0, False
+    started, remarks, skipped, tables = time.monotonic(), Remarks(), 0, False
     details = bool(settings.speed) or settings.key_by_source
     try:
         with progress_bar("Replaying") as progress:
             for batch in read_messages(files, settings.formats, progress, details=details):
-                for line in (
-                    *batch.notes,
-                    *(f"{bad.file}:{bad.index}: {bad.cause}" for bad in batch.rejects),
-                ):
-                    note(line)
-                rejected, skipped = rejected + len(batch.rejects), skipped + batch.skipped
+                remarks.add(batch.notes, batch.rejects)
+                skipped += batch.skipped
                 tables |= batch.table
                 due = np.zeros(len(batch.values))
                 if settings.rate:
@@ -80,7 +77,7 @@ def command(settings: ReplaySettings, files: tuple[Path, ...], target: str | Non
         note(f"Stopped after sending {writer.written:,} messages to {topic}.")
         raise
     writer.flush()
-    left_out = {"unreadable": rejected, "too large for Kafka": writer.too_large, "not flows": skipped}
+    left_out = {"unreadable": remarks.rejected, "too large for Kafka": writer.too_large, "not flows": skipped}
     counts = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
     note(f"Sent {writer.written:,} messages to {topic} in {time.monotonic() - started:.1f} s.")
     if counts:
