@@ -16,7 +16,7 @@ VERDICT = {"id": "flows:0:1", "score": 0.25, "threshold": 1.0, "anomaly": False,
 
 def test_real_output_fits_each_table(deployment):
     deployment.run("topics")
-    deployment.produce("flows", [*zeek_lines(flooded(12_000)), b"not a flow"])
+    deployment.produce("flows", [*zeek_lines(flooded(20_000)), b"not a flow"])
     deployment.run("label", f"{deployment.topic('flows')}:0:7", "attack", "--class", "scan")
     deployment.run("worker", "--until-end", "--inline-labels", "none")
     for name in VIEWS:
