@@ -91,7 +91,8 @@ def main():
         for name, part in (("file", from_the_file), ("arrays", on_arrays))
         if options.only in (None, name)
     ]
-    labelled.show("Time per record", [row for part in parts for row in part(options.repeats)])
+    for part in parts:
+        labelled.show("Time per record", list(part(options.repeats)))
 
 
 if __name__ == "__main__":
