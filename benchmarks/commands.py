@@ -70,13 +70,10 @@ def main():
     parser = kafka_parser(__doc__)
     options = parser.parse_args()
     with beside_kafka(options.broker) as (address, folder):
-        columns = []
         for size in SIZES:
             with closing(Deployment(address, folder)) as deployment:
-                columns.append(dict(one_size(size, deployment, options.repeats)))
-    print("| flows |", " | ".join(f"{size:,}" for size in SIZES), "|\n|---|---|---|---|")
-    for name in columns[0]:
-        print(f"| {name} |", " | ".join(column[name] for column in columns), "|")
+                for name, result in one_size(size, deployment, options.repeats):
+                    print(f"| {name} | {size:,} flows | {result} |", flush=True)
 
 
 if __name__ == "__main__":
