@@ -96,9 +96,6 @@ class TopicReader:
         self._consumer.unassign()
         self._assigned = False
 
-    def seek_time(self, seconds: float) -> None:
-        self.seek({partition: self.offset_at(partition, seconds) for partition in self.partitions})
-
     def poll(self, timeout: float) -> list[Message]:
         """What has arrived, waiting only if nothing has."""
         return [message for message in self._fetch(timeout) if not message.error()]
