@@ -72,6 +72,8 @@ class Chaos:
         self._start()
 
     def restart_broker(self):
+        # A worker that has never reached Kafka exits at once, so that a wrong address is soon known.
+        wait_for(lambda: self._workers.keys() <= self._observer.owners().keys(), 180)
         self._broker.kill()
         time.sleep(self._random.uniform(0, 3))
         self._broker.start()
