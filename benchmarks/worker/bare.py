@@ -3,6 +3,7 @@
 import gc
 import sys
 import time
+from itertools import repeat
 
 import orjson
 from confluent_kafka import Consumer, Producer
@@ -22,14 +23,10 @@ while True:
     deadline = time.monotonic() + 0.1
     while time.monotonic() < deadline:
         answers = [
-            {
-                "value": orjson.dumps(
-                    {"offset": message.offset(), "fields": len(orjson.loads(message.value()))}
-                )
-            }
+            orjson.dumps({"offset": message.offset(), "fields": len(orjson.loads(message.value()))})
             for message in consumer.consume(2000, 0.05)
         ]
-        assert producer.produce_batch(f"{prefix}.verdicts", answers, 0) == len(answers)
+        list(map(producer.produce, repeat(f"{prefix}.verdicts"), answers, repeat(None), repeat(0)))
         producer.poll(0)
     positions = consumer.position(consumer.assignment())
     producer.send_offsets_to_transaction(positions, consumer.consumer_group_metadata())

@@ -1,9 +1,12 @@
 """Defaults for the libraries under a command. They are read at import, so they are set first."""
 
+import atexit
 import gc
 import os
 
 import platformdirs
+
+from streamids import heap
 
 
 def configure() -> None:
@@ -24,3 +27,6 @@ def configure() -> None:
         os.environ.setdefault(name, value)
     # Imports and batches of messages make many objects and few cycles.
     gc.set_threshold(200_000, 2, 2)
+    # On its way out, Python would search them all for cycles, several times.
+    atexit.register(gc.freeze)
+    heap.keep_between_batches()

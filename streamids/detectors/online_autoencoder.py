@@ -20,6 +20,7 @@ from streamids.detectors.chunk_loop import JittedDetector
 from streamids.detectors.contract import CHUNK, FREE_LABELS, Explanation, Scores
 from streamids.detectors.noise import next_key, seed_key
 from streamids.detectors.scaling import MinMax
+from streamids.detectors.sums import row_sums
 from streamids.features.space import NO_CLASS, Rows
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 
@@ -141,7 +142,7 @@ class OnlineAutoencoder(JittedDetector[AutoencoderState]):
 
     @staticmethod
     def _errors(network: Network, inputs: jax.Array) -> jax.Array:
-        return jnp.mean((autoencoder.reconstruct(network, inputs) - inputs) ** 2, axis=1)
+        return row_sums((autoencoder.reconstruct(network, inputs) - inputs) ** 2) / inputs.shape[1]
 
     def _explain(self, state: AutoencoderState, chunk: Any) -> Explanation:
         inputs = self._inputs(state.scaler, chunk)

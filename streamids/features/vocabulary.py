@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamids.formats.words import Words
+
 # Only this much of a name tells it apart, which bounds the size of a snapshot.
 NAME_LENGTH = 128
 OTHER = "(other)"
@@ -20,14 +22,13 @@ class Vocabulary:
         self.names = names or []
 
     def encode(self, column: pl.Series) -> NDArray[np.int32]:
-        if isinstance(column.dtype, pl.Enum):
-            return self._encode_enum(column)
-        column = column.cast(pl.String)
-        names = column.unique(maintain_order=True)
-        codes = [self.code(name) for name in names.to_list()]
-        if len(codes) <= 1:
-            return np.full(len(column), codes[0] if codes else 0, np.int32)
-        return column.replace_strict(names, codes, return_dtype=pl.Int32).to_numpy()
+        names, places = Words.of(column)
+        present = np.flatnonzero(np.bincount(places))
+        if not {names[place] for place in present.tolist()}.issubset(self.names):
+            present = present[np.unique(places, return_index=True)[1].argsort()]
+        table = np.zeros(len(names), np.int32)
+        table[present] = [self.code(names[place]) for place in present.tolist()]
+        return table.take(places)
 
     def code(self, name: str | None) -> int:
         name = name and name[:NAME_LENGTH]
@@ -40,12 +41,3 @@ class Vocabulary:
 
     def name(self, code: int) -> str | None:
         return self.names[code] if code < len(self.names) else OTHER
-
-    def _encode_enum(self, column: pl.Series) -> NDArray[np.int32]:
-        assert isinstance(column.dtype, pl.Enum)
-        names = [*column.dtype.categories.to_list(), None]
-        physical = column.to_physical().cast(pl.Int32).fill_null(len(names) - 1)
-        table = np.zeros(len(names), np.int32)
-        for value in physical.unique(maintain_order=True).to_list():
-            table[value] = self.code(names[value])
-        return table[physical.to_numpy()]

@@ -5,11 +5,10 @@ whose values have the types seen before. It refuses all else, so it can change s
 """
 
 import math
-import struct
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import starmap
-from operator import itemgetter
+from functools import reduce
+from operator import iadd
 from typing import Annotated, Any
 
 import msgspec
@@ -23,6 +22,7 @@ from streamids.formats.words import TextColumn
 MAX_DECODERS = 8
 MAX_PATHS = 400
 _STEP = 256
+_PACKED_FLOAT = np.dtype([("marker", "u1"), ("value", ">f8")])
 
 _SCALAR = str | float | bool | None
 _UNUSED = _SCALAR | list[_SCALAR]
@@ -30,26 +30,6 @@ _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 Types = dict[Path, Any]
 """By path: dict for an object, _UNUSED, str, float, int, bool, or None while only null has been seen."""
-
-
-class _Level:
-    """The used values of one JSON object, by their places in its decoded tuple."""
-
-    def __init__(self, places: dict[Path, int], types: Types) -> None:
-        self.floats = [path for path in places if types[path] is float]
-        self.others = {path: itemgetter(place) for path, place in places.items() if types[path] is not float}
-        float_places = [places[path] for path in self.floats]
-        # With one place, `itemgetter` would give the value and not a tuple.
-        self._pick = itemgetter(*float_places, *float_places[:1]) if float_places else tuple
-        self._pack = struct.Struct(f"{len(float_places) + 1}d").pack
-
-    def pack(self, rows: list[tuple[Any, ...]]) -> NDArray[np.float64]:
-        """[floats, rows]."""
-        try:
-            table = np.frombuffer(b"".join(starmap(self._pack, map(self._pick, rows))))
-        except struct.error:  # a null
-            table = np.array(list(map(self._pick, rows)), np.float64)
-        return table.reshape(len(rows), len(self.floats) + 1).T[:-1]
 
 
 class Decoder:
@@ -64,44 +44,42 @@ class Decoder:
         leaves = [
             path for path in (*plan.fields.values(), *plan.carriers) if types[path] in (str, float, int, bool)
         ]
-        used = {path[:depth] for path in leaves for depth in range(len(path) + 1)} | {()}
-        self._levels = {
-            parent: _Level({path: place for place, path in enumerate(paths) if path in used}, types)
+        used = {path[:depth] for path in leaves for depth in range(len(path) + 1)}
+        self._used = {
+            parent: {path: place for place, path in enumerate(paths) if path in used}
             for parent, paths in self._children.items()
-            if parent in used
         }
+        self._floats = [path for path in dict.fromkeys(leaves) if types[path] is float]
+        self._texts = [path for path in leaves if types[path] is str and path not in plan.carriers]
         self._decode = msgspec.json.Decoder(self._struct(())).decode
 
     def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, Field], list[int]]:
         """The used values of the messages that fit, and the positions of those that do not."""
         refused: list[int] = []
-        texts = {path: TextColumn() for path in self._leaves(str) if path not in self.plan.carriers}
-        lists: dict[Path, list[Any]] = defaultdict(list)
-        numbers: dict[Path, list[NDArray[np.float64]]] = defaultdict(list)
+        others: dict[Path, Any] = defaultdict(list, {path: TextColumn() for path in self._texts})
+        numbers = np.empty((len(self._floats), len(messages)))
         # In steps, so that the objects made for values are freed while they are still in the cache.
         for start in range(0, len(messages), _STEP):
-            pending: list[tuple[Path, list[Any]]] = [
-                ((), self._decode_all(messages[start : start + _STEP], start, refused))
-            ]
-            for parent, structs in pending:
-                rows, level = list(map(msgspec.structs.astuple, structs)), self._levels[parent]
-                if level.floats:
-                    numbers[parent].append(level.pack(rows))
-                for path, pick in level.others.items():
-                    if path in self._levels:
-                        pending.append((path, list(map(pick, rows))))
-                    else:
-                        (texts.get(path) or lists[path]).extend(list(map(pick, rows)))
-        self.hits = self.hits // 2 + len(messages) - len(refused)
-        columns: dict[Path, Field] = {**lists, **{path: text.whole() for path, text in texts.items()}}
-        for parent, blocks in numbers.items():
-            floats = self._levels[parent].floats
-            table = np.concatenate(blocks, axis=1, out=np.empty((len(floats), len(messages) - len(refused))))
-            columns.update(zip(floats, table, strict=True))
-        return columns, refused
+            taken = start - len(refused)
+            structs = self._decode_all(messages[start : start + _STEP], start, refused)
+            values = self._values((), structs)
+            if structs and self._floats:
+                numbers[:, taken : taken + len(structs)] = _table(list(map(values.pop, self._floats)))
+            for path, column in values.items() if structs else ():
+                others[path].extend(column)
+        taken = len(messages) - len(refused)
+        self.hits = self.hits // 2 + taken
+        columns: dict[Path, Field] = others | {path: others[path].whole() for path in self._texts}
+        return {**columns, **dict(zip(self._floats, numbers[:, :taken], strict=True))}, refused
 
-    def _leaves(self, kind: type) -> list[Path]:
-        return [path for level in self._levels.values() for path in level.others if self.types[path] is kind]
+    def _values(self, parent: Path, structs: list[Any]) -> dict[Path, list[Any]]:
+        """A list for each used value in these objects, and in the objects within them."""
+        flat: list[Any] = reduce(iadd, map(msgspec.structs.astuple, structs), [])
+        values = {}
+        for path, place in self._used[parent].items():
+            column = flat[place :: len(self._children[parent])]
+            values |= self._values(path, column) if path in self._used else {path: column}
+        return values
 
     def _decode_all(self, messages: Sequence[bytes], start: int, refused: list[int]) -> list[Any]:
         structs: list[Any] = []
@@ -131,6 +109,15 @@ class Decoder:
         return msgspec.defstruct(
             "Shape", fields, kw_only=True, frozen=True, forbid_unknown_fields=True, gc=False
         )
+
+
+def _table(columns: list[list[float | None]]) -> NDArray[np.float64]:
+    """MessagePack writes each float as a marker and eight bytes, five times as fast as NumPy converts it."""
+    rows = len(columns[0])
+    packed = b"".join(msgspec.msgpack.encode(column)[-9 * rows :] for column in columns)
+    if len(packed) != 9 * rows * len(columns):  # a null takes one byte
+        return np.array(columns, np.float64)
+    return np.frombuffer(packed, _PACKED_FLOAT)["value"].reshape(len(columns), rows)
 
 
 def learn(decoders: list[Decoder], flat: dict[Path, Any], plan_for: Callable[[Shape], Plan]) -> None:

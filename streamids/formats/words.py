@@ -26,11 +26,13 @@ class Words(NamedTuple):
     @classmethod
     def of(cls, column: pl.Series | list[Any]) -> Self:
         if isinstance(column, pl.Series):
-            if len(column) > 10 * FEW_ROWS:
-                distinct = column.unique().drop_nulls()
-                found = column.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-                found = found.fill_null(len(distinct)) if found.null_count() else found
-                return cls([*distinct.to_list(), None], found.to_numpy())
+            if column.dtype == pl.String and len(column) > 10 * FEW_ROWS:
+                column = column.cast(pl.Enum(column.unique().drop_nulls()))
+            if isinstance(column.dtype, pl.Enum):
+                values, found = [*column.dtype.categories.to_list(), None], column.to_physical()
+                if found.has_nulls():
+                    found = found.cast(pl.Int32).fill_null(len(values) - 1)
+                return cls(values, found.to_numpy())
             column = column.to_list()
         places: dict[Any, int] = defaultdict(count().__next__)
         try:
@@ -62,7 +64,7 @@ class Words(NamedTuple):
     def to_series(self) -> pl.Series:
         if len(self.codes) < FEW_ROWS:
             return pl.Series(self.to_list(), dtype=pl.String)
-        return pl.Series(self.values, dtype=pl.String).gather(self.codes.astype(np.uint32))
+        return pl.Series(self.values, dtype=pl.String)[self.codes.astype(np.uint32)]
 
 
 class TextColumn:
@@ -76,7 +78,7 @@ class TextColumn:
     def extend(self, texts: list[Any]) -> None:
         if not self._parts:
             try:
-                self._codes += bytes(map(self._places.__getitem__, texts))
+                self._codes += bytearray(map(self._places.__getitem__, texts))
                 return
             except ValueError:  # more than 256 values
                 self._parts.append(self._words().to_series())

@@ -1,10 +1,12 @@
 """The messages of one transaction, held until it commits so that it can be tried again."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import orjson
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from streamids.kafka.batches import Partition
 
@@ -16,27 +18,50 @@ def output_partition(source: Partition, partition_count: int) -> int:
     return source.number % partition_count
 
 
+class Run(NamedTuple):
+    """Messages that differ only in their values."""
+
+    topic: str
+    partition: int
+    key: str | None
+    values: Sequence[bytes | None]
+    on_delivery: Callable[[KafkaError | None, Message], None] | None = None
+
+
 class Outbox:
     def __init__(self, partition_counts: Mapping[str, int]) -> None:
         self._partition_counts = partition_counts
-        self.messages: defaultdict[Partition, list[dict[str, Any]]] = defaultdict(list)
+        self.runs: list[Run] = []
         self.counts: Counter[str] = Counter()
         """Added to the worker's counters once the transaction has committed."""
-        self.size = 0
 
     def send(self, topic: str, message: Any, key: str | None = None, partition: int = ANY_PARTITION) -> None:
         """Publish one message as JSON. Messages with the same key stay in order."""
-        value = orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
-        self.add(topic, partition, [{"key": key, "value": value}])
+        self.runs.append(
+            Run(topic, partition, key, [orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)])
+        )
 
-    def send_in_order(self, topic: str, source: Partition, values: Iterable[bytes]) -> None:
-        self.add(topic, self.partition_for(topic, source), [{"value": value} for value in values])
+    def send_in_order(self, topic: str, source: Partition, values: Sequence[bytes]) -> None:
+        if values:
+            self.runs.append(Run(topic, self.partition_for(topic, source), None, values))
 
-    def add(self, topic: str, partition: int, messages: list[dict[str, Any]]) -> None:
-        """Publish messages in the shape that `Producer.produce_batch` takes."""
-        if messages:
-            self.messages[Partition(topic, partition)] += messages
-            self.size += len(messages)
+    def deliver(self, producer: Producer, flush: Callable[[], object]) -> None:
+        """Hand every message to the producer, and wait for the broker's answers."""
+        for topic, partition, key, values, on_delivery in self.runs:
+            queued: list[None] = []
+            constants = [repeat(key), repeat(partition), *[repeat(on_delivery)] * bool(on_delivery)]
+            while len(queued) < len(values):
+                try:
+                    # Mapped, `produce` is quicker than `produce_batch`, which wants a dict per message.
+                    queued.extend(map(producer.produce, repeat(topic), values[len(queued) :], *constants))
+                except BufferError:
+                    if not len(producer):
+                        raise KafkaException(KafkaError(KafkaError._QUEUE_FULL)) from None
+                    flush()
+                except KafkaException as failure:
+                    error = failure.args[0]
+                    raise KafkaException(KafkaError(error.code(), f"{topic}: {error.str()}")) from None
+        flush()
 
     def scratch(self) -> "Outbox":
         """One like this, for output that is to be thrown away."""

@@ -15,7 +15,7 @@ from confluent_kafka import KafkaError, Message
 
 from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition
-from streamids.kafka.outbox import Outbox
+from streamids.kafka.outbox import Outbox, Run
 from streamids.kafka.snapshot_history import worth_keeping
 
 VERSION = 1
@@ -116,15 +116,11 @@ def write_snapshot(
         stage, *source, serial, now, offset, len(saved.blob), checksums, older, saved.notes, bookmark
     )
     values = [_encode(manifest), *parts]
-    messages: list[dict[str, Any]] = [
-        {"key": key, "value": value}
-        for key, value in zip(_keys(manifest.key, len(parts)), values, strict=True)
-    ]
-    messages[0]["callback"] = bookmark.delivered
+    messages: list[tuple[str, bytes | None]] = list(zip(_keys(manifest.key, len(parts)), values, strict=True))
     for dropped in sorted(set(history) - set(older)):
-        keys = _keys(snapshot_key(stage, source, dropped.serial), dropped.parts)
-        messages += [{"key": key} for key in keys]
-    outbox.add(state_topic, bookmark.state_partition, messages)
+        messages += [(key, None) for key in _keys(snapshot_key(stage, source, dropped.serial), dropped.parts)]
+    head, *rest = (Run(state_topic, state_partition, key, [value]) for key, value in messages)
+    outbox.runs += [head._replace(on_delivery=bookmark.delivered), *rest]
     outbox.counts.update(snapshots=1, snapshot_bytes=sum(map(len, values)))
     return manifest
 

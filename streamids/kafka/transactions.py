@@ -101,7 +101,8 @@ class Committer:
         with interruptible(self._settings, "commit"):
             try:
                 self._producer.begin_transaction()
-                self._deliver(transaction.outbox)
+                # A message that the broker refuses fails the transaction's next call.
+                transaction.outbox.deliver(self._producer, self._flush)
                 memberships = [member.consumer.consumer_group_metadata() for member in transaction.progress]
                 # The broker checks no generation for an empty id, which is what an expelled member has.
                 if not all(member.consumer.memberid() for member in transaction.progress):
@@ -129,19 +130,6 @@ class Committer:
                 raise
         transaction.then(time.monotonic() - transaction.started)
         return True
-
-    def _deliver(self, outbox: Outbox) -> None:
-        """A message that the broker refuses fails the transaction's next call."""
-        for (topic, partition), messages in outbox.messages.items():
-            while (queued := self._producer.produce_batch(topic, messages, partition)) < len(messages):
-                # It does not raise: it marks the messages that it left out.
-                errors = [message.pop("_error") for message in messages if "_error" in message]
-                for error in errors:
-                    if error.code() != KafkaError._QUEUE_FULL or not (queued or len(self._producer)):
-                        raise KafkaException(KafkaError(error.code(), f"{topic}: {error.str()}"))
-                messages = messages[queued:]
-                self._flush()
-        self._flush()
 
     def _flush(self) -> None:
         if self._producer.flush(self._timeout):

@@ -74,7 +74,7 @@ class Model:
     def class_names(self, codes: NDArray[np.int32]) -> pl.Series:
         classes = self.encoder.classes
         names = pl.Series([None, *map(classes.name, range(codes.max(initial=NO_CLASS) + 1))], dtype=pl.String)
-        return names.gather(codes + 1)
+        return names[(codes + 1).astype(np.uint32)]
 
     def examples(self, rows: Rows) -> list[Example]:
         return [

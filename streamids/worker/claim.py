@@ -67,9 +67,9 @@ class Claim:
     def tick(self, outbox: Outbox, final: bool) -> None:
         if not self.is_live:
             return
-        size, changed = outbox.size, self._task.tick(outbox, final)
+        size, changed = len(outbox.runs), self._task.tick(outbox, final)
         self._must_snapshot |= changed
-        self._has_news |= outbox.size > size
+        self._has_news |= len(outbox.runs) > size
         self._has_ticked = True
         if changed or self._status_is_stale:
             self.status.task, self._status_is_stale = self._task.status(), False

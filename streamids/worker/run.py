@@ -11,12 +11,12 @@ from collections.abc import Sequence
 
 import mode
 
+from streamids import heap
 from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.clients import log as librdkafka_log
 from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
-from streamids.worker import heap
 from streamids.worker.app import run_app
 from streamids.worker.loop import TransactionLoop
 from streamids.worker.rehearsal import rehearse

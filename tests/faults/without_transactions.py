@@ -23,7 +23,7 @@ class AtLeastOnce(transactions.Committer):
     def submit(self, outbox, progress, then):
         self.wait()
         with interruptible(self._settings, "commit"):
-            self._deliver(outbox)
+            outbox.deliver(self._producer, self._flush)
             for member in progress:
                 offsets = [
                     TopicPartition(*at, offset, str(mark)) for at, (offset, mark) in member.offsets.items()

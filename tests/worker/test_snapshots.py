@@ -19,7 +19,7 @@ SOURCE = Partition("flows", 3)
 def snapshot_of(blob, history=(), topic="state"):
     outbox = Outbox({topic: 1})
     manifest = write_snapshot(outbox, topic, "detect", SOURCE, 7, Saved(blob, {"note": 0.1}), history)
-    return manifest, outbox.messages[Partition(topic, 0)]
+    return manifest, outbox.runs
 
 
 def test_a_large_snapshot_fits_default_limits_and_ignores_a_zombies_parts(deployment):
@@ -30,10 +30,11 @@ def test_a_large_snapshot_fits_default_limits_and_ignores_a_zombies_parts(deploy
     producer = transactional_producer(deployment)
     for messages, commit in (([head], True), (aborted, False), (parts, True)):
         producer.begin_transaction()
-        assert producer.produce_batch(topic, messages, 0) == len(messages)
+        for run in messages:
+            producer.produce(topic, *run.values, run.key, run.partition, run.on_delivery)
         producer.flush()
         producer.commit_transaction() if commit else producer.abort_transaction()
-    validator("state").validate(orjson.loads(head["value"]))
+    validator("state").validate(orjson.loads(*head.values))
     with SnapshotReader(deployment.settings) as reader:
         assert reader.find("detect", SOURCE, manifest.bookmark) == manifest
         assert reader.manifests() == [manifest]
@@ -45,9 +46,9 @@ def test_every_key_of_a_dropped_snapshot_gets_a_tombstone():
     for size in (2_000_000, 10, 1_000_000, 10, 10, 10, 10):
         manifest, messages = snapshot_of(bytes(size), history)
         history = manifest.history
-        live |= {message["key"] for message in messages if "value" in message}
-        live -= {message["key"] for message in messages if "value" not in message}
-        validator("state").validate(orjson.loads(messages[0]["value"]))
+        live |= {run.key for run in messages if run.values != [None]}
+        live -= {run.key for run in messages if run.values == [None]}
+        validator("state").validate(orjson.loads(*messages[0].values))
     assert len(history) < 7
     assert len(live) == sum(1 + kept.parts for kept in history)
 

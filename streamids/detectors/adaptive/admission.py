@@ -50,7 +50,8 @@ def decide(
     unlabelled = recent.label == UNKNOWN
     odd, mild = unlabelled & (recent.surprise >= 1), recent.surprise < MILD
     learnable = unlabelled & ~recent.telltale
-    regular = odd & learnable & (clients != 0) & np.isin(clients, regulars)
+    regular = odd & learnable & (clients != 0)
+    regular[regular] = np.isin(clients[regular], regulars)
     same_kind = _shared(regular & mild, clients, recent.codes)
     same_service = _shared(regular & (recent.surprise < GROSS), clients, np.c_[recent.codes, servers])
     # A table has no hosts to go by, so its mild anomalies get the benefit of the doubt.

@@ -26,6 +26,7 @@ from streamids.detectors.adaptive.units import column_owners, to_logs
 from streamids.detectors.contract import CHUNK, Explanation
 from streamids.detectors.noise import next_key, seed_key
 from streamids.detectors.settings import DetectorSettings
+from streamids.detectors.sums import row_sums
 from streamids.features.space import FeatureSpace, Rows
 from streamids.formats.records import BENIGN
 
@@ -91,8 +92,8 @@ class Novelty:
         """Return scores whose threshold is 1, and the work that `observe` needs."""
         logs = to_logs(self._space, chunk.numeric)
         errors, departure = watch.model.compare(self._space, logs, chunk.codes)
-        error, damping = errors.sum(axis=1), ECHO_DAMPING * watch.model.usual_departure + LEAST_DAMPING
-        alone, together = (jnp.sum(part**2, axis=1) + damping for part in (departure, departure - watch.echo))
+        error, damping = row_sums(errors), ECHO_DAMPING * watch.model.usual_departure + LEAST_DAMPING
+        alone, together = (row_sums(part**2) + damping for part in (departure, departure - watch.echo))
         boosted = error * jnp.maximum(alone / together, 1)
         score = jnp.sqrt(boosted / limit(watch.model.tail, self._false_alarm_rate))
         return score, (logs, error, boosted, departure)

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from streamids.detectors.sums import column_sums
 from streamids.features.space import FeatureSpace
 from streamids.formats.records import FLOW
 
@@ -39,10 +40,10 @@ class Moments(NamedTuple):
     def update(self, values: jax.Array, rows: jax.Array) -> Self:
         known = rows[:, None] & ~jnp.isnan(values)
         offsets = jnp.where(known, values - self.mean, 0)
-        weight = self.weight + known.sum(0)
+        weight = self.weight + column_sums(known.astype(jnp.float32))
         total = jnp.maximum(weight, 1)
-        shift = offsets.sum(0) / total
-        variance = (self.weight * self.variance + (offsets**2).sum(0)) / total - shift**2
+        shift = column_sums(offsets) / total
+        variance = (self.weight * self.variance + column_sums(offsets**2)) / total - shift**2
         return type(self)(jnp.minimum(weight, HORIZON), self.mean + shift, jnp.maximum(variance, 0))
 
     def standardise(self, values: Any) -> Any:

@@ -77,9 +77,7 @@ def upload(settings: KafkaSettings, blob: bytes) -> Manifest:
         settings, {"on_delivery": lambda error, _: errors.append(error), "message.timeout.ms": 60_000}
     )
     with explained(settings, f"write to {topic}"):
-        for message in outbox.messages[Partition(topic, manifest.bookmark.state_partition)]:
-            producer.produce(topic, partition=manifest.bookmark.state_partition, **message)
-        producer.flush()
+        outbox.deliver(producer, producer.flush)
         if error := next(filter(None, errors), None):
             raise KafkaException(error)
     if manifest.bookmark.state_offset < 0:
