@@ -26,6 +26,13 @@ log = logging.getLogger("streamids.librdkafka")
 # librdkafka repeats itself for as long as a fault lasts: only commands that keep a log show it.
 log.addHandler(logging.NullHandler())
 
+_EVERY_CLIENT = {
+    "client.id": "streamids",
+    "logger": log,
+    # A new client waits half of this before its first request, and a worker starts a dozen in turn.
+    "reconnect.backoff.ms": 20,
+}
+
 
 class AccessDeniedError(StreamidsError):
     """Trying again will not help."""
@@ -116,7 +123,7 @@ def _is_denial(error: KafkaError) -> bool:
 
 
 def _new(kind: Callable[[dict[str, Any]], Client], settings: KafkaSettings, defaults: Properties) -> Client:
-    config = {"client.id": "streamids", "logger": log, **defaults, **_connection(settings)}
+    config = {**_EVERY_CLIENT, **defaults, **_connection(settings)}
     with explained(settings, "set up a Kafka client"):
         return kind(config | settings.kafka_property)
 
