@@ -1,7 +1,5 @@
 """Verdicts as they are published."""
 
-import io
-
 import polars as pl
 
 
@@ -20,21 +18,18 @@ def parse_verdict_id(text: str) -> tuple[str, int, int] | None:
     return topic, int(numbers[0]), int(numbers[1])
 
 
-def verdict_text(verdicts: pl.DataFrame) -> bytes:
-    """JSON lines."""
-    if verdicts.is_empty():
-        return b""
-    prefix = verdict_id(verdicts["topic"][0], verdicts["partition"][0], 0)[:-1]
-    published = ("topic", "partition", "offset", "score", "threshold", "anomaly", "warming_up", "sensor_id")
-    columns = [
-        (prefix + verdicts["offset"].cast(pl.String)).alias("id"),
-        *(verdicts[name] for name in published),
-        verdicts["likely_class"].alias("attack_class"),
-    ]
-    text = io.BytesIO()
-    pl.DataFrame(columns).write_ndjson(text)
-    return text.getvalue()
-
-
 def verdict_lines(verdicts: pl.DataFrame) -> list[bytes]:
-    return verdict_text(verdicts).split(b"\n")[:-1]
+    """A JSON object for each verdict of one partition."""
+    if verdicts.is_empty():
+        return []
+    prefix = verdict_id(verdicts["topic"][0], verdicts["partition"][0], 0)[:-1]
+    verdict = pl.struct(
+        pl.concat_str(pl.lit(prefix), "offset").alias("id"),
+        *("topic", "partition", "offset", "score", "threshold", "anomaly", "warming_up", "sensor_id"),
+        attack_class="likely_class",
+    )
+    return verdicts.select_seq(verdict.struct.json_encode().cast(pl.Binary)).to_series().to_list()
+
+
+def verdict_text(verdicts: pl.DataFrame) -> bytes:
+    return b"\n".join([*verdict_lines(verdicts), b""])

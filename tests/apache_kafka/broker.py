@@ -9,6 +9,9 @@ from tests.programs import free_port
 
 CLUSTER_ID = "c3RyZWFtaWRzLXRlc3RzLg"
 START_SECONDS = 180
+QUICK_JVM = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+# As Kafka's own start script sets it.
+STOCK_JVM = ("-Xms1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35")
 
 SINGLE_NODE = {
     "process.roles": "broker,controller",
@@ -126,8 +129,7 @@ class Broker:
         return [
             "java",
             "-Xmx1g",
-            "-XX:+UseSerialGC",
-            *(["-XX:TieredStopAtLevel=1"] if self._quick else []),
+            *(QUICK_JVM if self._quick else STOCK_JVM),
             "-Djava.net.preferIPv4Stack=true",
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
             "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
