@@ -22,7 +22,7 @@ PROPERTIES = {
     "fetch.wait.max.ms": 250,
     # These bound memory, however far behind the worker is and however many partitions it has.
     "fetch.max.bytes": _FETCH_BYTES,
-    "queued.max.messages.kbytes": 8 << 10,
+    "queued.max.messages.kbytes": 24 << 10,
     "queued.min.messages": 40_000,
     # New partitions are noticed this soon.
     "topic.metadata.refresh.interval.ms": 5000,

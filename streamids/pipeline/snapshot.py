@@ -30,18 +30,18 @@ _ARRAY = "$array"
 
 def encode(tree: Any) -> bytes:
     """`tree` is nested dicts and lists of JSON values and arrays."""
-    arrays = bytearray()
+    arrays: list[bytes] = []
 
     def stash(value: Any) -> Any:
         array = np.asarray(value)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"cannot store {type(value).__name__}")
-        reference = {_ARRAY: [array.dtype.str, array.shape, len(arrays)]}
-        arrays.extend(array.tobytes())
+        reference = {_ARRAY: [array.dtype.str, array.shape, sum(map(len, arrays))]}
+        arrays.append(array.tobytes())
         return reference
 
     index = orjson.dumps(tree, default=stash)
-    body = zstandard.compress(b"".join([_LENGTH.pack(len(index)), index, arrays]), level=1)
+    body = zstandard.compress(b"".join([_LENGTH.pack(len(index)), index, *arrays]), level=1)
     return _HEADER.pack(_MAGIC, VERSION, hashlib.sha256(body).digest()) + body
 
 

@@ -35,7 +35,7 @@ class WorkerSettings(Settings):
         le=1,
         description="Longest time, in seconds, that input is gathered for a transaction.",
     )
-    batch_records: int = Field(12_000, ge=1, le=500_000, description="Most flows in one transaction.")
+    batch_records: int = Field(30_000, ge=1, le=500_000, description="Most flows in one transaction.")
     snapshot_records: int = Field(
         300_000, ge=1, description="Most flows between two snapshots of a partition."
     )
