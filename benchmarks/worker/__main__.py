@@ -1,5 +1,6 @@
 """The worker on Apache Kafka: each process pinned to one core, transactions on, one verdict a record."""
 
+import gc
 from contextlib import closing
 
 from benchmarks.running import beside_kafka, kafka_parser
@@ -21,6 +22,8 @@ arguments = parser.parse_args()
 if unknown := set(arguments.rows) - ROWS.keys():
     parser.error(f"no such row: {min(unknown)}")
 
+# A collection here would show as the worker's latency.
+gc.disable()
 with beside_kafka(arguments.broker) as (address, folder), closing(Rig(address, folder)) as rig:
     print("| what | measured | target |\n|---|---|---|")
     for name in arguments.rows or ROWS:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing, contextmanager
+from itertools import repeat
 from statistics import median
 from threading import Thread
 
@@ -15,6 +16,8 @@ from streamids.worker.settings import WorkerSettings
 
 WARM_FLOWS = 5000
 LOAD_SECONDS = 6
+# The feeder shares a core with the broker. Time that a flow spends waiting for it counts against the worker.
+FEED_SECONDS = 0.02
 
 
 @contextmanager
@@ -47,10 +50,9 @@ def arrivals(run, consumer, count):
 def feed(rig, topic, values, due):
     sent = 0
     while sent < len(values):
-        time.sleep(max(0.002, due[sent] - time.monotonic()))
+        time.sleep(max(FEED_SECONDS, due[sent] - time.monotonic()))
         until = int(due.searchsorted(time.monotonic()))
-        some = [{"value": value} for value in values[sent:until]]
-        sent += rig.producer.produce_batch(topic, some, 0)
+        sent += len(list(map(rig.producer.produce, repeat(topic), values[sent:until])))
         rig.producer.poll(0)
     rig.producer.flush()
 
