@@ -1,4 +1,4 @@
-"""Every benchmark, one after another. `make bench ONLY="worker replay"` runs some."""
+"""Every benchmark, one after another. `make bench ONLY="speed commands"` runs some."""
 
 import os
 import platform
@@ -8,9 +8,9 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-SPEED = ("worker", "peers.speed", "replay", "commands", "formats", "features")
+SPEED = ("speed", "commands", "formats", "features")
 DETECTION = ("label_free", "labelled", "injected", "alerts", "peers")
-GROUPS = {"speed": SPEED, "detection": DETECTION}
+GROUPS = {"performance": SPEED, "detection": DETECTION}
 
 names = [name for given in sys.argv[1:] or GROUPS for name in GROUPS.get(given, [given])]
 if unknown := set(names) - {*SPEED, *DETECTION}:

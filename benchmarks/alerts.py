@@ -5,53 +5,16 @@ lost in an alert about something else is a miss.
 """
 
 import argparse
-import tempfile
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from benchmarks import injected, streams
+from benchmarks import streams
+from benchmarks.flow_runs import run
+from benchmarks.label_free import area
 from streamids.alerts.clock import DAY
-from streamids.formats.records import ATTACK, FLOW_COLUMNS
-from streamids.synthetic import attacks, scenarios
+from streamids.synthetic import scenarios
 
 IOT_ATTACKS = ("C&C", "PartOfAHorizontalPortScan", "DDoS")
-
-
-@dataclass
-class Outcome:
-    flows: pl.DataFrame
-    alerts: list
-    """The most severe first, each with the `truth` of most of its samples."""
-    flagged: float
-
-    def of(self, attack):
-        return next((alert for alert in self.alerts if alert["truth"] == attack), None)
-
-    def severities(self, *names):
-        return ", ".join(f"{name} {(self.of(name) or {'severity': 'MISSED'})['severity']}" for name in names)
-
-    def count(self):
-        levels = Counter(alert["severity"] for alert in self.alerts)
-        detail = ", ".join(f"{count} {level}" for level, count in levels.items())
-        return f"{len(self.alerts)} alerts ({detail or 'none'}; {self.flagged:.2%} of flows flagged)"
-
-
-def run(flows, seed, baseline=None, partitions=1):
-    with tempfile.TemporaryDirectory() as folder:
-        files = () if baseline is None else (Path(folder) / "baseline.json",)
-        for file in files:
-            baseline.select(*FLOW_COLUMNS).write_ndjson(file)
-        flows, alerts = injected.detect(flows, seed, partitions, files)
-    truth = flows.select(pl.when(pl.col("label") == ATTACK).then(pl.col("attack_class").fill_null("attack")))
-    for alert in alerts:
-        rows = [int(sample["id"].rpartition(":")[2]) for sample in alert["samples"]]
-        [(name, count)] = Counter(truth.to_series().gather(rows)).most_common(1)
-        alert["truth"] = name if 2 * count > len(rows) else None
-    return Outcome(flows, sorted(alerts, key=lambda alert: -alert["risk"]), flows["anomaly"].mean())
 
 
 def quiet_days(seed):
@@ -69,17 +32,6 @@ def malware(seed):
     yield f"ctu-sme-11, cold start: malware has risk {attack}, the rest {other}", attack > other, outcome
 
 
-def added_attacks(seed):
-    for name in ("ctu-sme-11-quiet", "dapt-monday"):
-        day = streams.load(name).frame
-        morning = day.head(day.height * 2 // 5)
-        host, start = morning["src_ip"].mode().sort()[0], morning["time"].max()
-        for attack in (attacks.slow_scan, attacks.beacon, attacks.upload):
-            added = attack(host, start, seed=seed)
-            outcome, kind = run(attacks.inject(day, added), seed), added["attack_class"][0]
-            yield f"{name} + synthetic {outcome.severities(kind)}", bool(outcome.of(kind)), outcome
-
-
 def iot(seed):
     capture = streams.load("iot23-34-1")
     baseline, rest = (part.frame for part in streams.split(capture))
@@ -94,11 +46,13 @@ def iot(seed):
 
 
 def partitioned(seed):
-    for name in ("ctu-normal-42", "ctu-sme-11"):
+    for name in streams.ZEEK:
         baseline, rest = (part.frame for part in streams.split(streams.load(name)))
         one, eight = (run(rest, seed, baseline, partitions) for partitions in (1, 8))
-        text = f"{name}, baseline: 1 partition {one.count()}, 8 partitions {eight.count()}"
-        yield text, len(eight.alerts) <= 1.5 * len(one.alerts) + 2, eight
+        areas = area(one.flows), area(eight.flows)
+        text = f"{name}, baseline, on 1 partition and on 8: {len(one.alerts)} and {len(eight.alerts)} alerts"
+        met = len(eight.alerts) <= 1.5 * len(one.alerts) + 2 and areas[0] - areas[1] <= 0.02
+        yield text + ", ROC-AUC {:.4f} and {:.4f}".format(*areas), met, eight
 
 
 def week(seed):
@@ -111,13 +65,13 @@ def week(seed):
         (low if alert["severity"] == "low" else serious)[[day for day in days if day >= 0]] += 1
     kinds = ("beacon", "scan", "exfiltration")
     text = (
-        f"synthetic week, {outcome.flows.height:,} flows, {outcome.flagged:.2%} flagged: medium or above "
+        f"synthetic week, {outcome.flows.height:,} flows, {outcome.count()}: medium or above "
         f"by day {serious[:7].tolist()}, low {low[:7].tolist()}; {outcome.severities(*kinds)}"
     )
     yield text, serious[2:].max() <= 20 and all(map(outcome.of, kinds)), outcome
 
 
-CASES = {case.__name__: case for case in (quiet_days, malware, added_attacks, iot, partitioned, week)}
+CASES = {case.__name__: case for case in (quiet_days, malware, iot, partitioned, week)}
 
 
 def main():

@@ -10,7 +10,7 @@ from statistics import median
 
 import orjson
 
-from benchmarks.running import CORES, beside_kafka, kafka_parser
+from benchmarks.running import beside_kafka, kafka_parser, pinned
 from streamids.synthetic import scenarios
 from streamids.synthetic.zeek import write_zeek
 from tests.apache_kafka.deployment import Deployment, wait_for
@@ -29,7 +29,7 @@ _PEAK = re.compile(r"VmHWM:\s*(\d+) kB")
 
 def measure(arguments, environment, is_done=lambda: False):
     """Seconds and megabytes, until the process exits or `is_done`."""
-    command = ["taskset", "-c", str(CORES[-1]), sys.executable, *map(str, arguments)]
+    command = pinned([sys.executable, *arguments])
     started, peak = time.monotonic(), 0
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

@@ -10,22 +10,18 @@ rates     the false-alarm rate that is set against the one that results
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+import polars as pl
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import streams
 from benchmarks.running import run_parts
-from streamids.cli.runtime import configure
-
-configure()
-
-import numpy as np  # noqa: E402
-import polars as pl  # noqa: E402
-from sklearn.metrics import roc_auc_score  # noqa: E402
-
-from benchmarks import streams  # noqa: E402
-from streamids.detectors.adaptive.settings import AdaptiveSettings  # noqa: E402
-from streamids.features.encoder import Encoder  # noqa: E402
-from streamids.features.settings import FeatureSettings  # noqa: E402
-from streamids.formats.records import ATTACK, BENIGN, FLOW, UNKNOWN, Parsed, Records  # noqa: E402
-from streamids.pipeline.settings import StreamSettings  # noqa: E402
-from streamids.pipeline.stream import Stream  # noqa: E402
+from streamids.detectors.adaptive.settings import AdaptiveSettings
+from streamids.features.encoder import Encoder
+from streamids.features.settings import FeatureSettings
+from streamids.formats.records import ATTACK, BENIGN, FLOW, UNKNOWN, Parsed, Records
+from streamids.pipeline.settings import StreamSettings
+from streamids.pipeline.stream import Stream
 
 BATCH = 16_000
 CONTAMINATION = 0.05

@@ -13,11 +13,11 @@ import polars as pl
 from sklearn.metrics import f1_score
 
 from benchmarks import streams
-from streamids.cli.runtime import configure
 from streamids.detectors.contract import CHUNK, FREE_LABELS
 from streamids.detectors.registry import build_detector
 from streamids.formats.records import ATTACK, UNKNOWN, Parsed, Records
 from streamids.pipeline.settings import StreamSettings
+from streamids.pipeline.stream import Stream
 
 SHUFFLED = "unsw-shuffled"
 # Five long runs of one label: it rewards repeating the last label, so it stays out of the means.
@@ -60,8 +60,6 @@ def settings_for(share, seed):
 
 def verdicts(records, share, seed):
     """What `streamids evaluate --labels SHARE` gives."""
-    from streamids.pipeline.stream import Stream
-
     stream = Stream(settings_for(share, seed), "file", 0)
     batches = (Parsed([Records(records.layout, part)]) for part in records.frame.iter_slices(50_000))
     return pl.concat(stream.process(batch).verdicts for batch in batches)
@@ -133,7 +131,6 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--on-time-only", action="store_true", help="skip the slow runs with late labels")
     options = parser.parse_args()
-    configure()
     for title, share in SHARES.items():
         rows = [measure(name, share, range(options.seeds), not options.on_time_only) for name in NAMES]
         show(f"Error in %, {title}", rows)

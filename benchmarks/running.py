@@ -12,6 +12,11 @@ from tests.apache_kafka.broker import Broker
 CORES = sorted(os.sched_getaffinity(0))
 
 
+def pinned(command, core=0):
+    """`core` counts back from the measured one."""
+    return ["taskset", "--cpu-list", str(CORES[(-1 - core) % len(CORES)]), *map(str, command)]
+
+
 def run_parts(description, *parts):
     """Run the named parts, or all of them. Each takes the seeds."""
     by_name = {part.__name__: part for part in parts}

@@ -1,8 +1,7 @@
-"""`jax.jit`, with traces kept on disk.
+"""`jax.jit`, with traces and machine code kept on disk.
 
 JAX's own cache saves compiling, but still traces the Python at each start, which takes longer than
-all else before a first verdict. A trace is kept only where STREAMIDS_TRACE_CACHE names a folder,
-as the commands do, and is used only by the very source files that made it.
+all else before a first verdict. A kept trace is used only by the very source files that made it.
 """
 
 import hashlib
@@ -16,8 +15,11 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import platformdirs
+from jax.experimental.compilation_cache import compilation_cache
 
 _PACKAGE = Path(__file__).parent
+_CACHE = platformdirs.user_cache_path("streamids")
 _TRACED_SOURCES = ("features/**/*.py", "detectors/**/*.py", "formats/records.py", "compiling.py")
 
 
@@ -33,7 +35,8 @@ def compiled(function: Callable[..., Any], *closed_over: object, donate_first: b
     """`closed_over` must show, in its repr, everything but the arguments that shapes the trace."""
 
     def traced(*arguments: Any) -> Any:
-        folder = os.environ.get("STREAMIDS_TRACE_CACHE")
+        _keep_machine_code()
+        folder = os.environ.get("STREAMIDS_TRACE_CACHE", _CACHE / "traces")
         # After an upgrade under a running process, the files no longer say what code this is.
         if not folder or _source_digest() != _SOURCE_AT_IMPORT:
             return function(*arguments)
@@ -51,6 +54,14 @@ def compiled(function: Callable[..., Any], *closed_over: object, donate_first: b
     # earlier results and NumPy arrays would compile afresh.
     device = jax.sharding.SingleDeviceSharding(jax.devices()[0])
     return jax.jit(traced, in_shardings=device, donate_argnums=(0,) if donate_first else ())
+
+
+def _keep_machine_code() -> None:
+    """JAX has one cache for the whole process, so a program's own choice stands."""
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        compilation_cache.set_cache_dir(str(_CACHE / "compiled"))
+        # Whatever the program has compiled already has made JAX decide that there is no cache.
+        compilation_cache.reset_cache()
 
 
 def _trace(function: Callable[..., Any], structure: Any, leaves: list[Any]) -> bytes:

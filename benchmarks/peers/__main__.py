@@ -9,7 +9,6 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import labelled, streams
 from benchmarks.peers import bridge
-from streamids.cli.runtime import configure
 from streamids.detectors.contract import CHUNK, FREE_LABELS
 from streamids.detectors.registry import build_detector
 from streamids.formats.records import UNKNOWN
@@ -59,7 +58,6 @@ def main():
     parser.add_argument("--only", choices=("label-free", "labelled"))
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    configure()
     if options.only != "labelled":
         rows = [label_free(name, options.seed) for name in streams.LABEL_FREE]
         means = {title: np.mean([row[title] for row in rows]) for title in list(rows[0])[1:]}

@@ -4,14 +4,11 @@ import atexit
 import gc
 import os
 
-import platformdirs
-
 from streamids import heap
 
 
 def configure() -> None:
     """A variable that the user has set is left alone."""
-    cache = platformdirs.user_cache_path("streamids")
     defaults = {
         # The models are too small to gain from an accelerator, and looking for one takes time.
         "JAX_PLATFORMS": "cpu",
@@ -19,9 +16,7 @@ def configure() -> None:
         "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         # Extra threads only spin on products this small.
         "OPENBLAS_NUM_THREADS": "1",
-        "JAX_COMPILATION_CACHE_DIR": str(cache / "compiled"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-        "STREAMIDS_TRACE_CACHE": str(cache / "traces"),
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)

@@ -1,7 +1,7 @@
 """What the pipeline asks of a detector."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,3 +71,17 @@ class Detector(Protocol[State]):
     def status(self, state: State) -> dict[str, Any]:
         """JSON values for `metrics`. Always `warm_up` (0 to 1); also `drift` and `needs_labels`
         (booleans) where they apply."""
+
+
+@runtime_checkable
+class FitsAtOnce(Protocol):
+    """A detector that trains on a whole set in another way than chunk by chunk."""
+
+    def fit(self, state: Any, rows: Rows) -> Any: ...
+
+
+@runtime_checkable
+class NamesFamilies(Protocol):
+    """A detector that learns, and names, the family of each attack class."""
+
+    families: Mapping[str, str]

@@ -79,7 +79,7 @@ def stateless(frame: pl.DataFrame, settings: FeatureSettings) -> pl.DataFrame:
 
 
 def _on_device(context: Context) -> Context:
-    return Context(*map(jnp.array, context))
+    return jax.device_put(context, may_alias=False)
 
 
 def _padded(columns: NDArray[Any]) -> NDArray[Any]:

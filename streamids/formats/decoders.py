@@ -75,7 +75,7 @@ class Decoder:
     def _values(self, parent: Path, structs: list[Any]) -> dict[Path, list[Any]]:
         """A list for each used value in these objects, and in the objects within them."""
         flat: list[Any] = reduce(iadd, map(msgspec.structs.astuple, structs), [])
-        values = {}
+        values: dict[Path, list[Any]] = {}
         for path, place in self._used[parent].items():
             column = flat[place :: len(self._children[parent])]
             values |= self._values(path, column) if path in self._used else {path: column}

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamids.alerts.scored import Driver, Example
-from streamids.detectors.contract import CHUNK, Scores
+from streamids.detectors.contract import CHUNK, FitsAtOnce, NamesFamilies, Scores
 from streamids.detectors.registry import build_detector
 from streamids.errors import StreamidsError
 from streamids.features.encoder import Encoder
@@ -57,8 +57,10 @@ class Model:
     def fit(self, records: pl.DataFrame) -> None:
         """Train ahead of the stream: at once where the detector has a way to, else chunk by chunk."""
         rows = self._rows(self.encoder.derive(records), records)
-        fit = getattr(self._detector, "fit", None)
-        self._state = fit(self._state, rows) if fit else self._detector.run(self._state, rows)[0]
+        if isinstance(self._detector, FitsAtOnce):
+            self._state = self._detector.fit(self._state, rows)
+        else:
+            self._state, _ = self._detector.run(self._state, rows)
 
     def prime(self, baseline: Rows) -> None:
         self._state = self._detector.prime(self._state, baseline)
@@ -144,9 +146,8 @@ class Model:
         return self.encoder.rows(features, label, self._families(records["attack_class"]))
 
     def _families(self, classes: pl.Series) -> pl.Series:
-        """A detector may learn, and name, families of attack classes."""
-        families = getattr(self._detector, "families", None)
-        return classes.replace(families) if families else classes
+        detector = self._detector
+        return classes.replace(detector.families) if isinstance(detector, NamesFamilies) else classes
 
     def _driver(self, place: int, share: float, observed: float, expected: float) -> Driver:
         feature, description, shown = self.encoder.describe(place, observed)

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from typing import NamedTuple
 
 import jax
@@ -55,3 +58,20 @@ def test_feeding_a_result_back_in_compiles_nothing_more(tmp_path, monkeypatch, c
     with jax.log_compiles():
         assert add(add(one, add(one, one)), one).tolist() == [4, 4, 4]
     assert caplog.text.count("Compiling jit(traced)") == 1
+
+
+PROGRAM = """
+import jax.numpy as jnp
+from streamids.compiling import compiled
+
+jnp.arange(3) + 1  # JAX decides about its cache at the first compilation
+compiled(jnp.cumsum)(jnp.arange(3))
+"""
+
+
+@pytest.mark.parametrize("own", [None, "own"])
+def test_a_program_gets_the_compilation_cache_unless_it_has_its_own(tmp_path, own):
+    chosen = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / own)} if own else {}
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)} | chosen
+    subprocess.run([sys.executable, "-c", PROGRAM], env=environment, check=True)
+    assert {file.parent.name for file in tmp_path.rglob("jit_traced-*")} == {own or "compiled"}

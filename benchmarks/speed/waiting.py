@@ -10,8 +10,8 @@ import numpy as np
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from benchmarks.worker import throughput
-from benchmarks.worker.rig import records
+from benchmarks.speed import throughput
+from benchmarks.speed.rig import records
 from streamids.worker.settings import WorkerSettings
 
 WARM_FLOWS = 5000
@@ -59,25 +59,27 @@ def feed(rig, topic, values, due):
 
 def latency(rig, repeats):
     """From the moment that a flow was due to be produced, so that a stalled producer hides nothing."""
-    half = throughput.worker(rig, rig.topic("quiet")).per_second / 2
-    results = {half: [], 10: []}
+    results = {"10 flows/s": [], "half of capacity": []}
     for _ in range(repeats):
+        half = throughput.worker(rig, rig.topic("quiet")).per_second / 2
         with watched(rig) as (run, topic, consumer):
             run.worker(topic)
             rig.fill(topic, records("quiet")[:WARM_FLOWS])
             used = len(arrivals(run, consumer, WARM_FLOWS))
-            for rate in sorted(results):
+            for runs, rate in zip(results.values(), (10, half), strict=True):
                 values = records("quiet")[used:][: int(rate * LOAD_SECONDS)]
                 used += len(values)
                 due = time.monotonic() + 0.1 + np.arange(len(values)) / rate
                 feeder = Thread(target=feed, args=(rig, topic, values, due))
                 feeder.start()
-                results[rate].append(np.percentile(arrivals(run, consumer, len(values)) - due, [50, 99]))
+                waits = (arrivals(run, consumer, len(values)) - due) * 1000
+                runs.append([rate, *np.percentile(waits, [50, 99])])
                 feeder.join()
-    for rate, runs in results.items():
-        middle, tail = np.median(runs, axis=0) * 1000
-        name = f"Produce to committed verdict at {rate:,.0f} flows/s" + " (half of capacity)" * (rate == half)
-        yield name, f"p99 {tail:.0f} ms, median {middle:.0f} ms", "p99 under 250 ms"
+    for name, runs in results.items():
+        rate, middle, tail = np.median(runs, axis=0)
+        tails = f"{min(run[2] for run in runs):.0f} to {max(run[2] for run in runs):.0f}"
+        measured = f"p99 {tail:.0f} ms ({tails}), median {middle:.0f} ms, at {rate:,.0f}/s"
+        yield f"Produce to committed verdict at {name}", measured, "", "p99 under 250 ms"
 
 
 def start_up(rig, repeats):
@@ -89,7 +91,7 @@ def start_up(rig, repeats):
             run.worker(topic)
             seconds.append(arrivals(run, consumer, 1)[0] - started)
     # The first run fills the compilation cache.
-    yield "Start to first verdict", f"{median(seconds[1:]):.1f} s", "under 3 s"
+    yield "Start to first verdict", f"{median(seconds[1:]):.1f} s", "", "under 3 s"
 
 
 def longest_silence(rig, run, topic, consumer, disturb):
@@ -128,4 +130,4 @@ def hand_over(rig, repeats):
                 seconds.append(longest_silence(rig, run, topic, consumer, disturb))
                 run.processes.remove(leaver)
         name = "SIGTERM" if how == "terminate" else "kill -9 (one run)"
-        yield f"Verdicts resume after {name}", f"{median(seconds):.1f} s", f"within {target:.0f} s"
+        yield f"Verdicts resume after {name}", f"{median(seconds):.1f} s", "", f"within {target:.0f} s"

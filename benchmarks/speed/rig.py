@@ -14,7 +14,7 @@ from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
 from benchmarks import streams
 from benchmarks.peers import bridge
-from benchmarks.running import CORES
+from benchmarks.running import pinned
 from streamids.formats.files import read_messages
 from streamids.formats.settings import FormatSettings
 from streamids.synthetic import scenarios
@@ -43,8 +43,8 @@ class Sample(NamedTuple):
 
 class Rig:
     def __init__(self, address, folder):
-        self.address, self._folder = address, Path(folder)
-        self._inputs, self._loaded = Deployment(address, self._folder), {}
+        self.address, self.folder = address, Path(folder)
+        self._inputs, self._loaded = Deployment(address, self.folder), {}
 
     @cached_property
     def producer(self):
@@ -69,7 +69,7 @@ class Rig:
 
     @contextmanager
     def run(self):
-        with closing(Run(self.address, self._folder)) as run:
+        with closing(Run(self.address, self.folder)) as run:
             yield run
 
     def close(self):
@@ -95,7 +95,7 @@ class Run:
         self.deployment.create("verdicts")
         python = bridge.PYTHON if module == "quix_river" else sys.executable
         arguments = self.deployment.address, topic, self.deployment.prefix
-        return self._start([python, "-m", f"benchmarks.worker.{module}", *arguments], topic, 0)
+        return self._start([python, "-m", f"benchmarks.speed.{module}", *arguments], topic, 0)
 
     def committed(self):
         try:
@@ -142,8 +142,9 @@ class Run:
     def _start(self, command, topic, core):
         numbers = self.deployment.admin.list_topics(topic, timeout=30).topics[topic].partitions
         self._inputs = [TopicPartition(topic, number) for number in numbers]
-        pinned = ["taskset", "--cpu-list", str(CORES[-1 - core]), *map(str, command)]
         environment = self.deployment.environment | {"PYTHONPATH": str(bridge.ROOT)}
-        process = psutil.Popen(pinned, env=environment, cwd=self.deployment.folder, stdout=subprocess.DEVNULL)
+        process = psutil.Popen(
+            pinned(command, core), env=environment, cwd=self.deployment.folder, stdout=subprocess.DEVNULL
+        )
         self.processes.append(process)
         return process

@@ -4,8 +4,8 @@ import time
 from itertools import groupby
 from statistics import median
 
-from benchmarks.worker.rig import records
-from benchmarks.worker.waiting import arrivals, watched
+from benchmarks.speed.rig import records
+from benchmarks.speed.waiting import arrivals, watched
 
 IDLE_SECONDS = 10
 LONG_RUN = 20_000_000
@@ -20,7 +20,7 @@ def idle(rig, _repeats):
         before = run.sample()
         time.sleep(IDLE_SECONDS)
         after = run.sample()
-    yield "CPU when idle, eight partitions", f"{(after.cpu - before.cpu) / IDLE_SECONDS:.1%}", "under 2%"
+    yield "CPU when idle, eight partitions", f"{(after.cpu - before.cpu) / IDLE_SECONDS:.1%}", "", "under 2%"
 
 
 def state(rig, _repeats):
@@ -32,7 +32,7 @@ def state(rig, _repeats):
             written = sum(
                 len(each.key()) + len(each.value() or b"") for each in run.deployment.messages("state")
             )
-        yield f"Written to the state topic, {traffic}", f"{written / count:.1f} bytes a flow", ""
+        yield f"Written to the state topic, {traffic}", f"{written / count:.1f} bytes a flow", "", ""
 
 
 def long_run(rig, _repeats):
@@ -51,4 +51,4 @@ def long_run(rig, _repeats):
     by_tenth = groupby(samples, lambda sample: 10 * (sample.done - 1) // sent)
     tenths = [median(sample.memory for sample in some) for tenth, some in by_tenth if tenth]
     growth = f"{max(tenths) / tenths[0] - 1:+.1%} ({tenths[0] / 1e6:.0f} to {max(tenths) / 1e6:.0f} MB)"
-    yield f"Memory over {sent:,} flows: highest tenth against the second", growth, "within 5%"
+    yield f"Memory over {sent:,} flows: highest tenth against the second", growth, "", "within 5%"

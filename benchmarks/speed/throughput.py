@@ -3,7 +3,7 @@
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.running import CORES
+from benchmarks.speed import ratios
 
 # The peers' cost is the same for every record, so a few seconds give their rate.
 PEER_SECONDS = 4
@@ -13,9 +13,6 @@ class Speed(NamedTuple):
     per_second: float
     per_cpu_second: float
     peak_memory: float
-
-    def __str__(self):
-        return f"{self.per_second:,.0f}/s ({self.per_cpu_second:,.0f} per CPU second)"
 
 
 def speed_of(run, samples):
@@ -28,7 +25,7 @@ def worker(rig, source, detector="adaptive", workers=1):
     topic, count = source
     with rig.run() as run:
         for core in range(workers):
-            run.worker(topic, "--detector", detector, core=core % len(CORES))
+            run.worker(topic, "--detector", detector, core=core)
         return speed_of(run, run.follow(count))
 
 
@@ -40,25 +37,23 @@ def peer(rig, source, module):
 
 
 def in_turn(repeats, *contenders):
-    rounds = [[contender() for contender in contenders] for _ in range(repeats)]
-    return [Speed(*map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+    """For each contender, a Speed whose fields hold every round's figure."""
+    return [Speed(*zip(*runs, strict=True)) for runs in ratios.in_turn(repeats, *contenders)]
 
 
 def share(name, ours, beside, theirs, target):
-    ratios = ours.per_second / theirs.per_second, ours.per_cpu_second / theirs.per_cpu_second
-    shown = [f"{ratio:.1f}x" if target.endswith("x") else f"{ratio:.0%}" for ratio in ratios]
-    return f"{name}: {ours}; {beside}: {theirs}", "{} ({} per CPU second)".format(*shown), target
+    return ratios.row(name, beside, ours.per_second, theirs.per_second, target)
 
 
 def memory(name, speed, target):
-    return f"Peak memory, {name}", f"{speed.peak_memory / 1e6:.0f} MB", target
+    return f"Peak memory, {name}", f"{median(speed.peak_memory) / 1e6:.0f} MB", "", target
 
 
 def kdd99(rig, repeats):
     source = rig.topic("kdd99")
     ours, bare = in_turn(repeats, lambda: worker(rig, source, "ae-sat"), lambda: peer(rig, source, "bare"))
-    yield share("ae-sat, KDD99 JSON", ours, "bare loop", bare, "60%")
-    yield memory("ae-sat, one partition", ours, "under 600 MB")
+    yield share("Worker, `ae-sat`, KDD99 JSON", ours, "the bare loop", bare, "60%")
+    yield memory("`ae-sat`, one partition", ours, "under 600 MB")
 
 
 def zeek(rig, repeats):
@@ -67,8 +62,8 @@ def zeek(rig, repeats):
         ours, bare = in_turn(
             repeats, lambda at=source: worker(rig, at), lambda at=source: peer(rig, at, "bare")
         )
-        yield share(f"adaptive, synthetic Zeek JSON, {traffic}", ours, "bare loop", bare, "40%")
-        yield memory(f"adaptive, one partition, {traffic}", ours, "under 600 MB")
+        yield share(f"Worker, `adaptive`, synthetic Zeek JSON, {traffic}", ours, "the bare loop", bare, "40%")
+        yield memory(f"`adaptive`, one partition, {traffic}", ours, "under 600 MB")
 
 
 def peers(rig, repeats):
@@ -79,18 +74,19 @@ def peers(rig, repeats):
         lambda: peer(rig, source, "quix_river"),
         lambda: peer(rig, source, "stock_faust"),
     )
-    yield share("adaptive", ours, "Quix Streams with River's Half-Space Trees", quix, "4x")
-    yield share("adaptive", ours, "stock Faust with take(100) and the same model", faust, "15x")
+    yield share("Worker, `adaptive`", ours, "Quix Streams with River's Half-Space Trees", quix, "4x")
+    yield share("Worker, `adaptive`", ours, "stock Faust with `take(100)` and our model", faust, "15x")
 
 
 def partitions(rig, repeats):
     many, one = rig.topic("quiet", 64, copies=3), rig.topic("quiet")
     wide, narrow = in_turn(repeats, lambda: worker(rig, many), lambda: worker(rig, one))
-    yield share("64 partitions", wide, "one", narrow, "50%")
+    yield share("One worker, 64 partitions", wide, "one", narrow, "50%")
     yield memory("64 partitions", wide, "under 1,000 MB")
 
 
 def scaling(rig, repeats):
     source = rig.topic("quiet", 8, copies=3)
     two, one = in_turn(repeats, lambda: worker(rig, source, workers=2), lambda: worker(rig, source))
-    yield share("Two workers, eight partitions", two, "one", one, "180%, or 90% per CPU second")
+    yield share("Two workers, eight partitions", two, "one", one, "180%")
+    yield ratios.row("The same", "one", two.per_cpu_second, one.per_cpu_second, "or 90%", "CPU second")

@@ -1,16 +1,17 @@
-"""The worker on Apache Kafka: each process pinned to one core, transactions on, one verdict a record."""
+"""Speed on Apache Kafka: each process pinned to one core, transactions on, one verdict a record."""
 
 import gc
 from contextlib import closing
 
 from benchmarks.running import beside_kafka, kafka_parser
-from benchmarks.worker import footprint, throughput, waiting
-from benchmarks.worker.rig import Rig
+from benchmarks.speed import footprint, offline, replay, throughput, waiting
+from benchmarks.speed.rig import Rig
 
 ROWS = {
     row.__name__.replace("_", "-"): row
     for row in (
-        *(throughput.kdd99, throughput.zeek, throughput.peers, throughput.partitions, throughput.scaling),
+        *(throughput.kdd99, throughput.zeek, throughput.peers),
+        *(offline.evaluate, offline.arrays, replay.replay, throughput.scaling, throughput.partitions),
         *(waiting.latency, waiting.start_up, waiting.hand_over),
         *(footprint.idle, footprint.state, footprint.long_run),
     )
@@ -25,7 +26,7 @@ if unknown := set(arguments.rows) - ROWS.keys():
 # A collection here would show as the worker's latency.
 gc.disable()
 with beside_kafka(arguments.broker) as (address, folder), closing(Rig(address, folder)) as rig:
-    print("| what | measured | target |\n|---|---|---|")
+    print("| what | measured | ratio | target |\n|---|---|---|---|")
     for name in arguments.rows or ROWS:
         for cells in ROWS[name](rig, arguments.repeats):
             print(f"| {' | '.join(cells)} |", flush=True)
