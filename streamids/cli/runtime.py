@@ -21,7 +21,7 @@ def configure() -> None:
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
     # Imports and batches of messages make many objects and few cycles.
-    gc.set_threshold(200_000, 2, 2)
+    gc.set_threshold(700_000, 2, 2)
     # On its way out, Python would search them all for cycles, several times.
     atexit.register(gc.freeze)
     heap.keep_between_batches()

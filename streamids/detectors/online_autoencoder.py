@@ -19,8 +19,8 @@ from streamids.detectors.autoencoder import Network
 from streamids.detectors.chunk_loop import JittedDetector
 from streamids.detectors.contract import CHUNK, FREE_LABELS, Explanation, Scores
 from streamids.detectors.noise import next_key, seed_key
+from streamids.detectors.products import row_sums
 from streamids.detectors.scaling import MinMax
-from streamids.detectors.sums import row_sums
 from streamids.features.space import NO_CLASS, Rows
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 

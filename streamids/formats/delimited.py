@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -47,20 +47,20 @@ class RowSplitter:
         held = b""
         for block in blocks:
             block, held = _hold_open_quote(held + block)
-            yield from self._split_block(block, line)
-            line += block.count(b"\n")
+            line += yield from self._split_block(block, line)
         yield from self._split_block(held, line)
 
-    def _split_block(self, block: bytes, first_line: int) -> Iterator[Rows]:
+    def _split_block(self, block: bytes, first_line: int) -> Generator[Rows, None, int]:
+        """Returns the number of lines."""
         if not block:
-            return
+            return 0
         plain = self._plain(block)
         skeleton = self._skeleton(plain)
         count = skeleton.count(b"\n")
         if skeleton == (self._row_skeleton() + b"\n") * count and not self._may_have_header(plain):
             numbers = np.arange(first_line, first_line + count)
             yield Rows(self._header, self._read_plain(plain), numbers, block=block, first_line=first_line)
-            return
+            return count
         lines = block.split(b"\n")[:-1]
         start = 0
         while start < len(lines):
@@ -68,6 +68,7 @@ class RowSplitter:
             rows.first_line, rows.block = first_line + start, b"\n".join(lines[start : start + used])
             start += used
             yield rows
+        return count
 
     def _split_lines(self, lines: list[bytes], start: int, first_line: int) -> tuple[Rows, int]:
         """Read from `start` until the header changes. Returns the rows and the number of lines used."""

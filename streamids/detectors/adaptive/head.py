@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from streamids.detectors.autoencoder import Network, init_network, one_hot
+from streamids.detectors.products import weighted
 from streamids.features.space import CLASS_SLOTS, FeatureSpace
 from streamids.formats.records import ATTACK, UNKNOWN
 
@@ -61,7 +62,8 @@ def embed(standard: jax.Array, codes: jax.Array, slots: tuple[int, ...]) -> jax.
 def predict(network: Network, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The log-odds of an attack, and the logits of its class."""
     hidden, output = network
-    logits = jax.nn.relu(inputs @ hidden.weights + hidden.bias) @ output.weights + output.bias
+    signal = jax.nn.relu(weighted(inputs, hidden.weights) + hidden.bias)
+    logits = weighted(signal, output.weights) + output.bias
     return logits[:, 0], logits[:, 1:]
 
 

@@ -25,8 +25,8 @@ from streamids.detectors.adaptive.sample import RECENT, SIZE, Recent, Sample
 from streamids.detectors.adaptive.units import column_owners, to_logs
 from streamids.detectors.contract import CHUNK, Explanation
 from streamids.detectors.noise import next_key, seed_key
+from streamids.detectors.products import row_sums
 from streamids.detectors.settings import DetectorSettings
-from streamids.detectors.sums import row_sums
 from streamids.features.space import FeatureSpace, Rows
 from streamids.formats.records import BENIGN
 

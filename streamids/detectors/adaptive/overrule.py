@@ -12,7 +12,6 @@ import jax.numpy as jnp
 from streamids.detectors.adaptive.memory import INLINE, Labelled
 from streamids.detectors.adaptive.nearest import OUT_OF_REACH, category_distance, nearest
 from streamids.detectors.adaptive.standardise import Moments
-from streamids.detectors.sums import row_sums
 from streamids.features.space import NO_CLASS
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 
@@ -48,8 +47,8 @@ def by_novelty(novelty: jax.Array, ask_ordinary: Any = False) -> Ruling:
 
 def nearest_labelled(kept: Labelled, moments: Moments, standard: Any, codes: Any) -> tuple[Any, Labelled]:
     known = moments.standardise(kept.rows.numeric)
-    offset = row_sums(known**2) + OUT_OF_REACH * (kept.rows.label == UNKNOWN)
-    distances = row_sums(standard**2)[:, None] + (-2 * standard) @ known.T + offset
+    offset = (known**2).sum(axis=1) + OUT_OF_REACH * (kept.rows.label == UNKNOWN)
+    distances = (standard**2).sum(axis=1)[:, None] + (-2 * standard) @ known.T + offset
     distance, which = nearest(distances + category_distance(codes, kept.rows.codes))
     return distance, kept.take(which)
 

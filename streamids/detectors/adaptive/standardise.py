@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from streamids.detectors.sums import column_sums
+from streamids.detectors.products import column_sums
 from streamids.features.space import FeatureSpace
 from streamids.formats.records import FLOW
 
@@ -18,7 +18,8 @@ HORIZON = 1e6
 
 
 def compress(numeric: jax.Array) -> jax.Array:
-    return jnp.sign(numeric) * jnp.log1p(jnp.abs(numeric))
+    # XLA's `log1p` takes three times as long, for a precision near 0 that is of no use here.
+    return jnp.sign(numeric) * jnp.log(1 + jnp.abs(numeric))
 
 
 def log_scale(space: FeatureSpace, numeric: jax.Array) -> jax.Array:
