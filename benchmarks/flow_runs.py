@@ -27,7 +27,9 @@ class Outcome:
         return next((alert for alert in self.alerts if alert["truth"] == attack), None)
 
     def severity(self, attack):
-        return (self.of(attack) or {"severity": "MISSED"})["severity"]
+        if alert := self.of(attack):
+            return alert["severity"]
+        return "shared" if any(attack in alert["sampled"] for alert in self.alerts) else "MISSED"
 
     def severities(self, *attacks):
         return ", ".join(f"{attack} {self.severity(attack)}" for attack in attacks)
@@ -60,6 +62,7 @@ def run(flows, seed, baseline=None, partitions=1):
     truth = flows.select(pl.when(pl.col("label") == ATTACK).then(pl.col("attack_class").fill_null("attack")))
     for alert in alerts:
         rows = [int(sample["id"].rpartition(":")[2]) for sample in alert["samples"]]
-        [(name, count)] = Counter(truth.to_series().gather(rows)).most_common(1)
+        alert["sampled"] = Counter(truth.to_series().gather(rows))
+        [(name, count)] = alert["sampled"].most_common(1)
         alert["truth"] = name if 2 * count > len(rows) else None
     return Outcome(flows.hstack(pl.concat(verdicts).sort("offset").select("score", "anomaly")), alerts)

@@ -38,7 +38,8 @@ def benign_days():
 
 def result(day, title, seed):
     """The worst alert on the attack, and the share of its flows that were flagged."""
-    start = day["time"].quantile(np.random.default_rng(seed).uniform(0.35, 0.7))
+    # By place and not by time, since some files are far from the order of their times.
+    start = day["time"].cum_max()[int(day.height * np.random.default_rng(seed).uniform(0.45, 0.7))]
     if title in EARLY_ATTACKS:
         start = max(day["time"][700] - HOUR, day["time"][300])
     added = (ATTACKS | EARLY_ATTACKS)[title](day["src_ip"].mode().sort()[0], start, seed=seed)
