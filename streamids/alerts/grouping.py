@@ -32,8 +32,6 @@ class Grouper:
         self._stored: dict[str, str] = {}
         self._evicted: list[Message] = []
         self._now = 0.0
-        self.changed = False
-        """Whether the state differs from the last dump."""
 
     def absorb(self, summaries: Iterable[dict[str, Any]], now: float) -> list[Message]:
         self.take(summaries, now)
@@ -76,7 +74,6 @@ class Grouper:
         """Alerts are kept as JSON text, so that only those that changed are encoded again."""
         for alert_id in self._alerts.keys() - self._stored.keys():
             self._stored[alert_id] = orjson.dumps(self._alerts[alert_id]).decode()
-        self.changed = False
         alerts = [self._stored[alert_id] for alert_id in self._alerts]
         keys = orjson.dumps(self._router.index.dump()).decode()
         return {"alerts": alerts, "keys": keys, "evicted": list(self._evicted), "now": self._now}
@@ -86,7 +83,7 @@ class Grouper:
         self._alerts = {alert.id: alert for alert in alerts}
         self._stored = dict(zip(self._alerts, state["alerts"], strict=True))
         self._router.index.restore(orjson.loads(state["keys"]), self._alerts)
-        self._evicted, self._now, self.changed = list(state["evicted"]), state["now"], False
+        self._evicted, self._now = list(state["evicted"]), state["now"]
 
     def _close_behind(self, stream: str, watermark: float) -> None:
         """Only an alert's own stream closes it, since others may be hours ahead."""
@@ -117,7 +114,6 @@ class Grouper:
 
     def _last_words(self) -> list[Message]:
         messages, self._evicted = self._evicted, []
-        self.changed |= bool(messages)
         return messages
 
     def _conclude(self, alerts: Iterable[Alert]) -> list[Message]:
@@ -128,14 +124,10 @@ class Grouper:
 
     def _set_open(self, alert: Alert, state: bool) -> None:
         alert.open, alert.unpublished = state, True
-        self._mark_changed(alert)
+        self._stored.pop(alert.id, None)
 
     def _publish(self, alert: Alert) -> Message:
         alert.revision += 1
         alert.published_at, alert.published_risk, alert.unpublished = self._now, alert.risk, False
-        self._mark_changed(alert)
-        return shaped(alert.message(), self._settings.alert_format)
-
-    def _mark_changed(self, alert: Alert) -> None:
         self._stored.pop(alert.id, None)
-        self.changed = True
+        return shaped(alert.message(), self._settings.alert_format)

@@ -83,7 +83,7 @@ def test_a_partition_that_is_hours_ahead_closes_no_alert_of_another():
 def test_ordinary_traffic_sends_nothing_and_explains_nothing():
     run = Deployment().feed([row for hour in range(5) for row in normal(hour * HOUR)], 5)
     assert run.summaries == run.explained == []
-    assert not run.grouper.changed
+    assert run.published() == []
 
 
 @pytest.mark.parametrize("direction", ["inbound", "outbound", None])
