@@ -1,8 +1,10 @@
-"""The rows of a text table, as columns of text. A bad row costs that row alone."""
+"""The rows of a text table, as columns. A bad row costs that row alone."""
 
 import csv
+import math
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Container, Generator, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,6 +32,8 @@ class Rows:
     skipped: int = 0
     block: bytes = b""
     first_line: int = 1
+    numbers: set[str] | None = None
+    """Columns are text, but for those that the reader adds here: the next blocks may give them as floats."""
 
     def written(self, lines: list[int]) -> list[bytes | None]:
         """The bytes of these lines, for their rejects."""
@@ -42,6 +46,7 @@ class RowSplitter:
         self._header = header
         self._catalogue = catalogue
         self._footer_lines = 0
+        self._numbers: set[str] = set()
 
     def split(self, blocks: Iterator[bytes], line: int) -> Iterator[Rows]:
         held = b""
@@ -58,9 +63,10 @@ class RowSplitter:
         skeleton = self._skeleton(plain)
         count = skeleton.count(b"\n")
         if skeleton == (self._row_skeleton() + b"\n") * count and not self._may_have_header(plain):
-            numbers = np.arange(first_line, first_line + count)
-            yield Rows(self._header, self._read_plain(plain), numbers, block=block, first_line=first_line)
+            frame, places = self._read_block(plain), np.arange(first_line, first_line + count)
+            yield Rows(self._header, frame, places, block=block, first_line=first_line, numbers=self._numbers)
             return count
+        self._numbers.clear()
         lines = block.split(b"\n")[:-1]
         start = 0
         while start < len(lines):
@@ -181,9 +187,19 @@ class RowSplitter:
     def _may_have_header(self, block: bytes) -> bool:
         return self._telltale() in block or b"Summary" in block[-65536:]
 
-    def _read_plain(self, block: bytes, header: Header | None = None) -> pl.DataFrame:
-        header = header or self._header
-        schema = {str(position): pl.String for position in range(len(header.columns))}
+    def _read_block(self, block: bytes) -> pl.DataFrame:
+        """Reading floats directly takes half the time. Text comes back if any is not a finite number."""
+        if self._numbers:
+            with suppress(pl.exceptions.ComputeError):
+                frame = self._read_plain(block, self._header, self._numbers)
+                if all(math.isfinite(frame[column].sum()) for column in self._numbers):
+                    return frame
+            self._numbers.clear()
+        return self._read_plain(block, self._header)
+
+    def _read_plain(self, block: bytes, header: Header, numbers: Container[str] = ()) -> pl.DataFrame:
+        columns = map(str, range(len(header.columns)))
+        schema = {column: pl.Float64 if column in numbers else pl.String for column in columns}
         if not block:
             return pl.DataFrame(schema=schema)
         # The leading line keeps Polars from taking the first bytes for those of a compressed file.

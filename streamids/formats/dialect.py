@@ -48,6 +48,11 @@ class Dialect:
         if not (ordered or settings.date_order) and sample.str.contains(_DATE).any():
             self._order = _date_order(_stacked(first))
 
+    @property
+    def is_plain(self) -> bool:
+        """The file has shown that its decimal mark is a point, and nothing so far has needed rewriting."""
+        return self._mark == "point" and not (self._rewrites_numbers or self._order)
+
     def rewrite(self, columns: list[pl.Series], may_have_commas: bool) -> list[pl.Series]:
         """The columns that need it, rewritten."""
         if may_have_commas and not self._rewrites_numbers:

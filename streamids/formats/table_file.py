@@ -45,7 +45,14 @@ class TableFile:
         frame, lines = self._cleaned(rows)
         if self.sensor is None or frame.is_empty():
             return None
-        return Raw(self.sensor, lines, {name: frame[column] for name, column in self._fields.items()})
+        if rows.numbers == set() and self._dialect.is_plain:
+            texts = {column for name, column in self._fields.items() if name not in self.sensor.numbers}
+            for column in {*self._numeric} - texts:
+                if _all_read(frame[column], frame[column].cast(pl.Float64, strict=False)):
+                    rows.numbers.add(column)
+        columns = {name: frame[column] for name, column in self._fields.items()}
+        floats = {name: cells.to_numpy() for name, cells in columns.items() if cells.dtype == pl.Float64}
+        return Raw(self.sensor, lines, {**columns, **floats})
 
     def messages(self, rows: Rows) -> list[bytes]:
         """Each row as a JSON object, with numbers as numbers."""
@@ -73,7 +80,8 @@ class TableFile:
             frame, lines = frame.head(-1), lines[:-1]
             rows.skipped += 1
         commas = (b'"' if self.header.separator == "," else b",") in rows.block
-        spelt = self._dialect.rewrite([frame[column] for column in self._numeric], commas)
+        written = [frame[column] for column in self._numeric if column not in (rows.numbers or ())]
+        spelt = self._dialect.rewrite(written, commas)
         return frame.with_columns(spelt) if spelt else frame, lines
 
     def _infer_table(self, sample: pl.DataFrame) -> Sensor:
@@ -97,7 +105,10 @@ def _ends_in_total(frame: pl.DataFrame) -> bool:
 
 def _typed(cells: pl.Series) -> pl.Series:
     for kind in (pl.Int64, pl.Float64):
-        numbers = cells.cast(kind, strict=False)
-        if numbers.null_count() == cells.null_count() and numbers.is_finite().all():
+        if _all_read(cells, numbers := cells.cast(kind, strict=False)):
             return numbers
     return cells
+
+
+def _all_read(cells: pl.Series, numbers: pl.Series) -> bool:
+    return numbers.null_count() == cells.null_count() and numbers.is_finite().all()
