@@ -16,7 +16,7 @@ FILE_TOPIC = "file"
 
 class FileRun:
     def __init__(self, settings: StreamSettings) -> None:
-        self.stream = Stream(settings, FILE_TOPIC, 0)
+        self.stream = Stream(settings, FILE_TOPIC, 0, every_window=False)
         self.alerts: dict[str, Message] = {}
         """The latest native form of each alert. Complete after `finish`."""
         self._grouper = Grouper(settings.alerts)

@@ -52,6 +52,12 @@ class _Totals(NamedTuple):
     histogram: NDArray[np.float64]
     """[unlabelled, benign, attack] x BINS."""
 
+    def add(self, windows: _Verdicts) -> None:
+        # One window after another, so that the sum of F1 is the same however the batches fall.
+        self.counts[:] = np.vstack([self.counts, _window_counts(windows.outcome)]).cumsum(axis=0)[-1]
+        scored = windows.outcome < _WARM
+        np.add.at(self.histogram, (windows.outcome[scored] // 2, score_bins(windows.score[scored])), 1.0)
+
 
 def _void(size: int) -> _Verdicts:
     scores = np.zeros(size, np.float32)
@@ -63,28 +69,33 @@ def _outcome(label: Any, anomaly: Any, warming_up: Any) -> NDArray[np.int8]:
 
 
 class Prequential:
-    def __init__(self) -> None:
+    def __init__(self, every_window: bool = True) -> None:
+        """Without `every_window`, only the last window that a batch closes is reported on."""
+        self._every_window = every_window
         # The closed windows that the next rolling report covers, then the open window.
         self._recent = _void(_HISTORY)
         self._totals = _Totals(np.zeros(_OUTCOMES + 2), np.zeros((3, BINS)))
 
     def update(self, offsets: NDArray[np.int64], scores: Scores, label: NDArray[np.int8]) -> list[Report]:
-        """Take the next verdicts, and report on each window that they close."""
+        """Take the next verdicts, and report on the windows that they close."""
         outcome = _outcome(label, scores.anomaly, scores.warming_up)
         verdicts = self._recent.followed_by(_Verdicts(offsets, scores.score, scores.threshold, outcome))
         closed = (len(verdicts.offset) - _HISTORY) // WINDOW * WINDOW
+        unreported = 0 if self._every_window else max(closed - WINDOW, 0)
+        if unreported:
+            self._totals.add(verdicts.cut(_HISTORY, _HISTORY + unreported))
         reports = []
-        for start in range(0, closed, _WINDOWS_AT_ONCE * WINDOW):
-            stop = min(start + _WINDOWS_AT_ONCE * WINDOW, closed) + _HISTORY
-            self._totals, more = _close_windows(self._totals, verdicts.cut(start, stop))
-            reports += more
+        for start in range(unreported, closed, _WINDOWS_AT_ONCE * WINDOW):
+            some = verdicts.cut(start, min(start + _WINDOWS_AT_ONCE * WINDOW, closed) + _HISTORY)
+            reports += _reports(self._totals, some)
+            self._totals.add(some.cut(_HISTORY))
         self._recent = verdicts.cut(closed)
         return reports
 
     def current(self) -> Report:
         """The report that the open window would give if it closed now."""
         padded = self._recent.followed_by(_void(ROLLING - len(self._recent.offset)))
-        return _close_windows(self._totals, padded)[1][0]
+        return _reports(self._totals, padded)[0]
 
     def glance(self) -> Report:
         """The two figures that monitoring wants, without the cost of a report."""
@@ -118,19 +129,19 @@ class Prequential:
         self._recent, self._totals = _Verdicts(**stored["recent"]), _Totals(**stored["totals"])
 
 
-def _close_windows(totals: _Totals, verdicts: _Verdicts) -> tuple[_Totals, list[Report]]:
+def _reports(totals: _Totals, verdicts: _Verdicts) -> list[Report]:
     """`verdicts` holds _HISTORY records that are already in `totals`, then whole windows."""
     counts = _window_counts(verdicts.outcome)
     rolling_counts = sliding_window_view(counts, ROLLING // WINDOW, axis=0).sum(axis=-1)
     cumulative_counts = totals.counts + counts[_HISTORY // WINDOW :].cumsum(axis=0)
-    histogram, cumulative_scores = _cumulative_scores(totals.histogram, verdicts)
+    cumulative_scores = _cumulative_scores(totals.histogram, verdicts)
     rolling_scores = _rolling_scores(verdicts)
     sections = _sections(
         np.vstack([rolling_counts, cumulative_counts]), np.vstack([rolling_scores, cumulative_scores])
     )
     windows = len(rolling_counts)
     last = np.minimum(np.arange(windows) * WINDOW + ROLLING - 1, verdicts.offset.argmax())
-    reports = [
+    return [
         {
             "offset": offset if offset >= 0 else None,
             "threshold": threshold if outcome < _WARM else None,
@@ -146,7 +157,6 @@ def _close_windows(totals: _Totals, verdicts: _Verdicts) -> tuple[_Totals, list[
             strict=True,
         )
     ]
-    return _Totals(cumulative_counts[-1], histogram), reports
 
 
 def _window_counts(outcome: NDArray[np.int8]) -> NDArray[np.float64]:
@@ -174,10 +184,8 @@ def _rolling_scores(verdicts: _Verdicts) -> NDArray[np.float64]:
     return np.column_stack([np.where(ranks > 0, quantiles, np.nan), auc])
 
 
-def _cumulative_scores(
-    histogram: NDArray[np.float64], verdicts: _Verdicts
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The new histogram; and per window, the QUANTILES, then ROC-AUC."""
+def _cumulative_scores(histogram: NDArray[np.float64], verdicts: _Verdicts) -> NDArray[np.float64]:
+    """Per window: the QUANTILES, then ROC-AUC."""
     outcome = verdicts.outcome[_HISTORY:]
     windows = len(outcome) // WINDOW
     scored = np.flatnonzero(outcome < _WARM)
@@ -198,9 +206,7 @@ def _cumulative_scores(
     ranks = _quantile_ranks(up_to[:, -1])
     quantiles = CENTRES[used[[row.searchsorted(wanted) for row, wanted in zip(up_to, ranks, strict=True)]]]
     auc = binned_auc(running[:, 1], running[:, 2]) if running[-1, 2].any() else np.full(windows, np.nan)
-    histogram = np.zeros_like(histogram)
-    histogram[:, used] = running[-1]
-    return histogram, np.column_stack([np.where(ranks > 0, quantiles, np.nan), auc])
+    return np.column_stack([np.where(ranks > 0, quantiles, np.nan), auc])
 
 
 def _quantile_ranks(sizes: NDArray[Any]) -> NDArray[np.float64]:

@@ -22,9 +22,11 @@ _KEPT = ("offset", *_FROM_SCORES, "sensor_id", "likely_class", "label", "attack_
 
 
 class Lane:
-    def __init__(self, layout: Layout, settings: StreamSettings, topic: str, partition: int) -> None:
+    def __init__(
+        self, layout: Layout, settings: StreamSettings, topic: str, partition: int, every_window: bool
+    ) -> None:
         self.model = Model(layout, settings)
-        self.metrics = Prequential()
+        self.metrics = Prequential(every_window)
         self._requests = LabelRequests(settings.label_requests_per_hour)
         self._topic, self._partition = topic, partition
 

@@ -29,7 +29,11 @@ log = logging.getLogger(__name__)
 
 
 class Stream:
-    def __init__(self, settings: StreamSettings, topic: str, partition: int) -> None:
+    def __init__(
+        self, settings: StreamSettings, topic: str, partition: int, every_window: bool = True
+    ) -> None:
+        """Without `every_window`, a batch gives at most one metrics message for each layout."""
+        self._every_window = every_window
         self.settings, self.topic, self.partition = settings, topic, partition
         self.frozen = False
         self.summariser = Summariser(settings.alerts)
@@ -147,7 +151,9 @@ class Stream:
 
     def _lane(self, layout: Layout) -> Lane:
         if layout.name not in self._lanes:
-            self._lanes[layout.name] = Lane(layout, self.settings, self.topic, self.partition)
+            self._lanes[layout.name] = Lane(
+                layout, self.settings, self.topic, self.partition, self._every_window
+            )
         return self._lanes[layout.name]
 
     def _metrics_messages(self, lane: Lane | None, reports: list[Report]) -> list[Message]:

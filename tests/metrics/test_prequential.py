@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -103,3 +105,16 @@ def test_late_and_corrected_labels_count_as_if_they_had_come_on_time():
         late.relabel(*given_as, old=1 - label[offset], new=label[offset])
     assert_matches_scikit_learn(late.current()["cumulative"], scores, label, slice(None), 5e-3)
     assert_matches_scikit_learn(late.current()["rolling"], scores, label, slice(600, None), 1e-9)
+
+
+@given(st.lists(st.integers(0, 9000), max_size=4))
+def test_leaving_out_reports_changes_none_that_remain(cuts):
+    scores, label = verdicts(9000, seed=2, warm=300)
+    every, brief = Prequential(), Prequential(every_window=False)
+    for start, stop in pairwise([0, *sorted(cuts), 9000]):
+        expected, found = (feed(each, scores, label, start, stop) for each in (every, brief))
+        assert [report["offset"] for report in found] == [report["offset"] for report in expected[-1:]]
+        for ours, theirs in zip(found, expected[-1:], strict=True):
+            assert ours["rolling"] == theirs["rolling"]
+            assert ours["cumulative"] == pytest.approx(theirs["cumulative"])
+    assert brief.current() == every.current()
