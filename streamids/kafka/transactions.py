@@ -20,7 +20,8 @@ PROPERTIES = {
     # Every transaction ends in a flush, so this delays nothing.
     "linger.ms": 100,
     "queue.buffering.max.messages": 1_000_000,
-    "retry.backoff.ms": 20,
+    # The broker refuses a transaction until it has closed the one before, which takes a few milliseconds.
+    "retry.backoff.ms": 5,
     "reconnect.backoff.max.ms": 2000,
 }
 _ATTEMPTS = 4

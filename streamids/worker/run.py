@@ -1,4 +1,4 @@
-"""A worker's process, from the first connection to the exit."""
+"""A worker's process, from loading the model to the exit."""
 
 import asyncio
 import atexit
@@ -6,20 +6,20 @@ import gc
 import logging
 import os
 import signal
+import sys
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 
 import mode
+import numpy as np
+import orjson
 
 from streamids import heap
-from streamids.errors import StreamidsError
-from streamids.kafka.batches import Partition, partitions_of
-from streamids.kafka.clients import check_reachable
-from streamids.kafka.clients import log as librdkafka_log
-from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
+from streamids.formats.sensors import zeek
+from streamids.pipeline.stream import Stream
 from streamids.worker.app import run_app
 from streamids.worker.loop import TransactionLoop
-from streamids.worker.rehearsal import rehearse
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
 
@@ -29,19 +29,21 @@ STOP_SECONDS = 7.0
 
 
 def run_worker(
-    settings: WorkerSettings, status: WorkerStatus, services: Sequence[mode.ServiceT] = ()
+    settings: WorkerSettings,
+    prepared: Future[list[bytes | None]],
+    status: WorkerStatus,
+    services: Sequence[mode.ServiceT],
 ) -> None:
     """Run until SIGTERM, SIGINT or `--until-end`. Call it from the main thread of a process of its own.
 
     SIGUSR1 has the effect of `--until-end`, for the input that is present at that moment.
     `services` start and stop with the Faust app, on an event loop that is never blocked.
     """
-    heap.share_between_threads()
+    # A commit needs Python's lock several times while the next batch is scored, and waits this long for it.
+    sys.setswitchinterval(0.001)
     transactions = TransactionLoop(settings, status)
     signal.signal(signal.SIGUSR1, lambda *_: setattr(transactions, "until_end", True))
-    librdkafka_log.addFilter(_is_news)
-    check_reachable(settings.kafka)
-    rehearse(settings, _prepare_topics(settings))
+    _rehearse(settings, prepared.result())
     # The libraries' objects live for ever, and walking them would hold up a transaction.
     gc.freeze()
     heap.give_back()
@@ -53,25 +55,13 @@ def run_worker(
         atexit.register(os._exit, 0)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """librdkafka reports every try at a connection or a transaction. The loop says what failed, once."""
-    return not record.getMessage().startswith(("TXNERR", "GETPID", "ADDOFFSETS", "FATAL", "FAIL"))
+def _rehearse(settings: WorkerSettings, sample: list[bytes | None]) -> None:
+    """Compile the model before joining the group, so that no partition waits for the compiler.
 
-
-def _prepare_topics(settings: WorkerSettings) -> list[Partition]:
-    """Create what is missing, and return the input's partitions."""
-    kafka, counts = settings.kafka, partition_counts(settings.kafka)
-    own = {kafka.topic(name): name for name in PLANS}
-    for topic in settings.input_topics:
-        if own.get(topic, FLOWS) != FLOWS:
-            raise StreamidsError(f"--topic {topic} is one of streamids' own topics, not a topic of flows.")
-        if topic not in counts and topic not in own:
-            raise StreamidsError(f"There is no topic {topic}, or this account may not see it.")
-    needed = [name for topic, name in own.items() if name != FLOWS or topic in settings.input_topics]
-    widest = max(counts.get(topic, 1) for topic in settings.input_topics)
-    if created := ensure_topics(kafka, widest, needed):
-        log.info("Created %d topics under the prefix %s", len(created), kafka.prefix)
-    return partitions_of(settings.input_topics, counts)
+    The input's layout decides what is compiled. A bad `--model` or `--baseline` is refused here.
+    """
+    values = sample or [orjson.dumps(zeek.SENSOR.example)]
+    Stream(settings.stream, "rehearsal", 0).consume(values, np.arange(len(values)))
 
 
 async def _serve(

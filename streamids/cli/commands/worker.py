@@ -26,13 +26,17 @@ def command(settings: MonitoredWorkerSettings) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     start_log(settings.monitoring)
 
+    from streamids.worker.preparation import prepare
+
+    prepared = prepare(settings)
+
     from streamids.worker.monitoring.server import Monitor
     from streamids.worker.run import run_worker
     from streamids.worker.status import WorkerStatus
 
     status = WorkerStatus()
     try:
-        run_worker(settings, status, [Monitor(settings.monitoring, status)])
+        run_worker(settings, prepared, status, [Monitor(settings.monitoring, status)])
     except StreamidsError as error:
         if settings.monitoring.log_format == "text":
             raise
