@@ -1,3 +1,8 @@
+import signal
+import socket
+import subprocess
+import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -69,3 +74,16 @@ def test_with_the_broker_gone_sigterm_still_ends_a_worker_and_patience_ends_anot
         assert impatient.wait(90) == 1
         assert "Cannot connect to Kafka" in impatient.log.read_text()
         broker.start()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_while_the_libraries_load_is_a_clean_exit(stop):
+    for delay in (0, 0.1, 0.2, 0.3, 0.5):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            command = ["-m", "streamids", "worker", f"--broker=127.0.0.1:{silent.getsockname()[1]}"]
+            with subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE) as worker:
+                with silent.accept()[0]:
+                    time.sleep(delay)
+                    worker.send_signal(stop)
+                    said = worker.communicate(timeout=10)[1]
+                assert (worker.returncode, said) == (0, b"")

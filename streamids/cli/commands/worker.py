@@ -1,6 +1,7 @@
 """`streamids worker`."""
 
 import logging
+import os
 import signal
 import sys
 
@@ -22,8 +23,9 @@ class MonitoredWorkerSettings(WorkerSettings):
 @with_settings(MonitoredWorkerSettings)
 def command(settings: MonitoredWorkerSettings) -> None:
     """Read flows from Kafka; publish verdicts, alerts and metrics, exactly once."""
-    # Until the worker has started there is nothing to commit.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    # Until the worker has started there is nothing to commit, and an exception could abort JAX's import.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
     start_log(settings.monitoring)
 
     from streamids.worker.preparation import prepare
