@@ -33,7 +33,7 @@ class Baselines:
         lead = np.cumsum(
             [self._attack_lead, *((chunks == ATTACK).sum(axis=1) - (chunks == BENIGN).sum(axis=1))]
         )
-        history = np.append(self._last, labels[:whole])
+        history = np.append(np.int8(self._last), labels[:whole])
         latest = np.maximum.accumulate(np.where(history != UNKNOWN, np.arange(whole + 1), 0))
         last = history[latest[::CHUNK]]
         majority = np.where(last == UNKNOWN, UNKNOWN, lead > 0)
