@@ -31,13 +31,16 @@ _ARRAY = "$array"
 def encode(tree: Any) -> bytes:
     """`tree` is nested dicts and lists of JSON values and arrays."""
     arrays: list[bytes] = []
+    size = 0
 
     def stash(value: Any) -> Any:
+        nonlocal size
         array = np.asarray(value)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"cannot store {type(value).__name__}")
-        reference = {_ARRAY: [array.dtype.str, array.shape, sum(map(len, arrays))]}
+        reference = {_ARRAY: [array.dtype.str, array.shape, size]}
         arrays.append(array.tobytes())
+        size += array.nbytes
         return reference
 
     index = orjson.dumps(tree, default=stash)
