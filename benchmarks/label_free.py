@@ -1,8 +1,9 @@
 """How well does `adaptive` do with no labels? Every run goes through the whole pipeline.
 
-python -m benchmarks.label_free [protocol] [cold] [rates] [--seeds N]
+python -m benchmarks.label_free [protocol] [shuffled] [cold] [rates] [--seeds N]
 
 protocol  ROC-AUC, recall and false positives after a baseline, clean and with 5% attacks in it
+shuffled  how much of the tables' ROC-AUC is owed to the order of their rows
 cold      flows flagged from a cold start: on days with no attack, and on an infected network
 rates     the false-alarm rate that is set against the one that results
 """
@@ -48,15 +49,22 @@ def judge(records: Records, seed: int, baseline: Records | None = None, **option
     return records.frame.select("label", "attack_class").hstack(verdicts.select("score", "anomaly"))
 
 
-def contaminated(baseline: Records, whole: Records, seed: int) -> Records:
-    """Attacks drawn from the whole stream take the place, and the time, of some baseline rows."""
+def contaminated(baseline: Records, whole: Records, seed: int, *, in_a_run: bool = False) -> Records:
+    """Attacks from the whole stream take the place, and the time, of some baseline rows.
+
+    They are drawn and placed at random, or are consecutive attacks in consecutive places.
+    """
     size, random = baseline.frame.height, np.random.default_rng(seed)
-    places = random.choice(size, round(CONTAMINATION * size), replace=False)
-    attacks = whole.frame.filter(label=ATTACK).sample(len(places), seed=seed)
+    count, attacks = round(CONTAMINATION * size), whole.frame.filter(label=ATTACK)
+    if in_a_run:
+        places = random.integers(size - count) + np.arange(count)
+        attacks = attacks.slice(int(random.integers(attacks.height - count)), count)
+    else:
+        places, attacks = random.choice(size, count, replace=False), attacks.sample(count, seed=seed)
     if whole.layout == FLOW:
         attacks = attacks.with_columns(baseline.frame["time"].gather(places))
     order = np.arange(size)
-    order[places] = size + np.arange(len(places))
+    order[places] = size + np.arange(count)
     return replace(baseline, frame=pl.concat([baseline.frame, attacks])[order])
 
 
@@ -79,7 +87,7 @@ def rule_areas(records: Records) -> list[float]:
 
 
 def protocol(seeds: range) -> None:
-    _heading("stream", ["ROC-AUC", "worst seed", "recall", "false pos.", "5% attacks", *RULES])
+    _heading("stream", ["ROC-AUC", "worst seed", "recall", "false pos.", "5% attacks", "in a run", *RULES])
     rows = {}
     for name in streams.LABEL_FREE:
         whole = streams.load(name)
@@ -87,11 +95,24 @@ def protocol(seeds: range) -> None:
         runs = [judge(rest, seed, baseline) for seed in seeds]
         areas = [area(run) for run in runs]
         shares = [np.mean([flagged(run, label=label) for run in runs]) for label in (ATTACK, BENIGN)]
-        dirty = np.mean([area(judge(rest, seed, contaminated(baseline, whole, seed))) for seed in seeds])
-        rows[name] = [np.mean(areas), min(areas), *shares, dirty, *rule_areas(rest)]
+        dirty = [
+            np.mean([area(judge(rest, s, contaminated(baseline, whole, s, in_a_run=run))) for s in seeds])
+            for run in (False, True)
+        ]
+        rows[name] = [np.mean(areas), min(areas), *shares, *dirty, *rule_areas(rest)]
         _line(name, rows[name])
     _line("mean", np.mean(list(rows.values()), axis=0))
     _line("mean of the Zeek streams", np.mean([rows[name] for name in streams.ZEEK], axis=0))
+
+
+def shuffled(seeds: range) -> None:
+    _heading("stream shuffled", ["ROC-AUC", "recall", "false pos."])
+    for name in (name for name in streams.LABEL_FREE if name not in streams.ZEEK):
+        baseline, rest = streams.split(streams.load(name))
+        mixed = (replace(rest, frame=rest.frame.sample(fraction=1, shuffle=True, seed=s)) for s in seeds)
+        runs = [judge(records, seed, baseline) for seed, records in zip(seeds, mixed, strict=True)]
+        figures = [[area(run), flagged(run, label=ATTACK), flagged(run, label=BENIGN)] for run in runs]
+        _line(name, np.mean(figures, axis=0))
 
 
 def cold(seeds: range) -> None:
@@ -123,4 +144,4 @@ def _line(title: str, values: Iterable[float]) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, protocol, cold, rates)
+    run_parts(__doc__, protocol, shuffled, cold, rates)

@@ -18,7 +18,7 @@ import zstandard
 
 from streamids.errors import StreamidsError
 
-VERSION = 1
+VERSION = 2
 # Far above any model that the settings allow; it stops a small file from expanding without bound.
 LARGEST = 2**30
 
@@ -48,18 +48,24 @@ def encode(tree: Any) -> bytes:
     return _HEADER.pack(_MAGIC, VERSION, hashlib.sha256(body).digest()) + body
 
 
-def decode(blob: bytes) -> Any:
+def version_of(blob: bytes) -> int:
     if len(blob) < _HEADER.size or not blob.startswith(_MAGIC):
         raise StreamidsError("it is not a streamids model or snapshot")
-    _, version, checksum = _HEADER.unpack_from(blob)
+    version: int = _HEADER.unpack_from(blob)[1]
     if version == 0:
         raise StreamidsError("it is corrupt: it has no format version")
     if version > VERSION:
         raise StreamidsError(
             f"it has format version {version} and this release reads up to {VERSION}; upgrade streamids"
         )
+    return version
+
+
+def decode(blob: bytes) -> Any:
+    """The tree as its version wrote it. `migrations` brings an older one up to date."""
+    version_of(blob)
     body = blob[_HEADER.size :]
-    if hashlib.sha256(body).digest() != checksum:
+    if hashlib.sha256(body).digest() != _HEADER.unpack_from(blob)[2]:
         raise StreamidsError("it is corrupt: its checksum does not match")
     try:
         if not 0 < zstandard.frame_content_size(body) <= LARGEST:

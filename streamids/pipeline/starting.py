@@ -3,6 +3,7 @@
 from streamids.errors import StreamidsError
 from streamids.pipeline import snapshot
 from streamids.pipeline.baseline import primed_models
+from streamids.pipeline.migrations import migrated
 from streamids.pipeline.output import Message
 from streamids.pipeline.settings import StreamSettings
 
@@ -32,4 +33,4 @@ def open_stream_snapshot(blob: bytes, detector: str) -> Message:
         raise StreamidsError("it holds no model")
     if (maker := stored["detector"]) != detector:
         raise StreamidsError(f"it was made by the {maker} detector, not {detector}; use --detector {maker}")
-    return stored
+    return migrated(stored, snapshot.version_of(blob))

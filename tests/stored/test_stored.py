@@ -1,7 +1,7 @@
 """What a release stored must open, whole, in every later one. Never write these files again.
 
-Each model learnt from synthetic flows; `next.jsonl` holds the flows that came next, and
-`scores.json` what the model that stored the file made of them.
+Each model learnt from synthetic records. Beside it are the records that came next, and the scores
+that the release which stored it gave them.
 """
 
 from pathlib import Path
@@ -12,24 +12,55 @@ import pytest
 
 from streamids.alerts.grouping import Grouper
 from streamids.alerts.settings import AlertSettings
+from streamids.formats.settings import FormatSettings
 from streamids.pipeline import snapshot
 from streamids.pipeline.settings import StreamSettings
 from streamids.pipeline.stream import Stream
 
-VERSION_1 = Path(__file__).parent / "v1"
+VERSION_1, VERSION_2 = (Path(__file__).parent / name for name in ("v1", "v2"))
 SCORES = orjson.loads((VERSION_1 / "scores.json").read_bytes())
+TABLES = StreamSettings(formats=FormatSettings(format="table"))
+
+
+def restored(settings, model):
+    stream = Stream(settings, "flows", 0)
+    stream.restore(model.read_bytes())
+    return stream
+
+
+def assert_carries_on(stream, following, scores, done):
+    records = following.read_bytes().splitlines()
+    verdicts = stream.consume(records, np.arange(len(records)) + done).verdicts
+    assert not verdicts["warming_up"].any()
+    # Another processor may round differently.
+    assert verdicts["score"].to_list() == pytest.approx(scores, rel=1e-2)
+    assert stream.report()[0]["cumulative"]["records"] == done + len(records)
 
 
 @pytest.mark.parametrize("detector", SCORES)
 def test_a_version_1_model_carries_on_as_it_would_have(detector):
-    stream = Stream(StreamSettings().with_detection(detector=detector), "flows", 0)
-    stream.restore((VERSION_1 / f"{detector}.model").read_bytes())
-    flows = (VERSION_1 / "next.jsonl").read_bytes().splitlines()
-    verdicts = stream.consume(flows, np.arange(len(flows)) + 2050).verdicts
-    assert not verdicts["warming_up"].any()
-    # Another processor may round differently.
-    assert verdicts["score"].to_list() == pytest.approx(SCORES[detector], rel=1e-2)
-    assert stream.report()[0]["cumulative"]["records"] == 2050 + len(flows)
+    stream = restored(StreamSettings().with_detection(detector=detector), VERSION_1 / f"{detector}.model")
+    assert_carries_on(stream, VERSION_1 / "next.jsonl", SCORES[detector], 2050)
+
+
+@pytest.mark.parametrize(("version", "done"), [(VERSION_1, 2050), (VERSION_2, 13_050)], ids=["v1", "v2"])
+def test_a_table_model_carries_on_as_it_would_have(version, done):
+    scores = orjson.loads((version / "table-scores.json").read_bytes())
+    assert_carries_on(restored(TABLES, version / "table.model"), version / "next-rows.jsonl", scores, done)
+
+
+def test_a_version_1_table_model_can_be_started_from_imported_and_stored_again():
+    model = VERSION_1 / "table.model"
+    started, importing = (
+        Stream(TABLES.model_copy(update={"model": model}), "flows", 0),
+        Stream(TABLES, "flows", 0),
+    )
+    importing.adopt(model.read_bytes())
+    for stream in (started, importing):
+        again = Stream(TABLES, "flows", 0)
+        again.restore(stream.dump())
+        (status,) = again.status()["models"].values()
+        assert (status["warm_up"], status["strangers"]) == (1, 0)
 
 
 def test_version_1_alerts_are_still_open():

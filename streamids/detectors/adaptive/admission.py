@@ -21,9 +21,10 @@ MILD, GROSS = 1.5, 3.0
 MANY_CLIENTS, MANY_SERVERS = 5, 20
 # A rise in the mean error by this factor, from one review to the next, is abrupt.
 ABRUPT = 1.3
-# An abrupt change is accepted at this rate per record, while under FEW of them look like an attack.
+# An abrupt change is accepted at this rate per record, while under FEW of them look like an attack
+# and under MANY_STRANGERS match no landmark.
 PATIENCE = 1e-5
-FEW = 0.02
+FEW, MANY_STRANGERS = 0.02, 0.3
 
 
 class Decision(NamedTuple):
@@ -43,7 +44,13 @@ def has_telltale(space: FeatureSpace, numeric: jax.Array) -> jax.Array:
 
 
 def decide(
-    recent: Recent, regulars: NDArray[np.int32], accepted_level: float, records: int, *, young: bool
+    recent: Recent,
+    regulars: NDArray[np.int32],
+    accepted_level: float,
+    records: int,
+    *,
+    young: bool,
+    strangers: float = 0,
 ) -> Decision:
     """`regulars` are clients with normal traffic. A young model knows too little to call a change abrupt."""
     clients, servers = recent.hosts.T
@@ -71,7 +78,7 @@ def decide(
     held = not young and level >= ABRUPT * accepted_level
     if not held:
         accepted_level = 1 if young else max(1, (accepted_level + level) / 2)
-    elif suspicious.mean() < FEW:
+    elif suspicious.mean() < FEW and strangers < MANY_STRANGERS:
         accepted_level *= 1 + PATIENCE * records
     return Decision((recent.label == BENIGN) | (admitted & (not held)), level, accepted_level, held)
 

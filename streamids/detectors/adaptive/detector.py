@@ -35,10 +35,12 @@ class Adaptive(JittedDetector[AdaptiveState]):
 
     def run(self, state: AdaptiveState, rows: Rows, learn: bool = True) -> tuple[AdaptiveState, Scores]:
         """Reviews run outside the compiled loop, which therefore stops wherever one falls due."""
+        if not learn:
+            return self._run_frozen(state, rows)
         parts: list[Scores] = []
         while rows.size or not parts:
-            due = self._novelty.rows_until_review(state.watch) if learn else rows.size + 1
-            (watch, _, supervised), scores = super().run(_for_compiled(state), rows.take(slice(due)), learn)
+            due = self._novelty.rows_until_review(state.watch)
+            (watch, _, supervised), scores = super().run(_for_compiled(state), rows.take(slice(due)))
             history = state.history
             if rows.size >= due:
                 watch, history = self._novelty.review(watch, history)
@@ -74,6 +76,13 @@ class Adaptive(JittedDetector[AdaptiveState]):
 
     def status(self, state: AdaptiveState) -> dict[str, Any]:
         return self._novelty.status(state.watch, state.history) | self._supervised.status(state.supervised)
+
+    def _run_frozen(self, state: AdaptiveState, rows: Rows) -> tuple[AdaptiveState, Scores]:
+        """The share of strangers stands still too, so it has no say: it may be that of a past attack."""
+        landmarks = jax.tree.map(np.array, state.watch.landmarks)
+        calm = state.watch._replace(landmarks=landmarks and landmarks._replace(strangers=np.float32(0)))
+        (watch, _, supervised), scores = super().run(_for_compiled(state._replace(watch=calm)), rows, False)
+        return AdaptiveState(watch._replace(landmarks=landmarks), state.history, supervised), scores
 
     def _label_free_score(self, state: AdaptiveState, chunk: Any) -> Any:
         return self._novelty.score(state.watch, chunk)[0] * state.watch.ready

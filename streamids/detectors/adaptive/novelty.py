@@ -4,7 +4,8 @@
     boost = (|departure|^2 + c) / (|departure - echo|^2 + c)
 
 The error is the autoencoder's. The echo is the mean departure from normal of the last few chunks,
-so the boost is large for a record that is odd in the same way as many just before it.
+so the boost is large for a record that is odd in the same way as many just before it. In a table,
+`landmarks` multiplies it further while many of the records that would pass are new in kind.
 
 The model stands still between reviews. At each, a sample of the records since the last one is
 judged as a whole, and the model is fitted again once enough of them have been taken as normal.
@@ -19,6 +20,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from streamids.detectors.adaptive import admission
+from streamids.detectors.adaptive.landmarks import CROWD, Landmarks, Points
 from streamids.detectors.adaptive.limits import limit
 from streamids.detectors.adaptive.normality import RATE_FOR_LEARNING, Normality, Trainer
 from streamids.detectors.adaptive.sample import RECENT, SIZE, Recent, Sample
@@ -28,7 +30,7 @@ from streamids.detectors.noise import next_key, seed_key
 from streamids.detectors.products import row_sums
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import FeatureSpace, Rows
-from streamids.formats.records import BENIGN
+from streamids.formats.records import BENIGN, FLOW
 
 WARM_UP = 1000
 # Where most records cannot be learnt, warm-up ends after this many, with what there is.
@@ -58,6 +60,7 @@ class Watch(NamedTuple):
     period: Any
     elapsed: Any
     key: Any
+    landmarks: Landmarks | None
 
 
 class History(NamedTuple):
@@ -82,9 +85,9 @@ class Novelty:
 
     def init(self) -> tuple[Watch, History]:
         model, echo = Normality.untrained(self._space, self._seed), np.zeros(self._space.width, np.float32)
-        watch = Watch(
-            model, np.False_, echo, Recent.empty(self._space), np.int32(2), np.int32(0), seed_key(self._seed)
-        )
+        recent, key = Recent.empty(self._space), seed_key(self._seed)
+        landmarks = None if self._space.layout == FLOW.name else Landmarks.empty(self._space)
+        watch = Watch(model, np.False_, echo, recent, np.int32(2), np.int32(0), key, landmarks)
         zero, one = np.float32(0), np.float32(1)
         return watch, History(Sample.empty(self._space), np.False_, zero, zero, one, one, zero, np.False_)
 
@@ -95,16 +98,26 @@ class Novelty:
         error, damping = row_sums(errors), ECHO_DAMPING * watch.model.usual_departure + LEAST_DAMPING
         alone, together = (row_sums(part**2) + damping for part in (departure, departure - watch.echo))
         boosted = error * jnp.maximum(alone / together, 1)
+        usual_limit = limit(watch.model.tail, RATE_FOR_LEARNING)
+        flagged = boosted >= usual_limit
+        if watch.landmarks:
+            # Only the part below the limit grows, so that a crowd alone gives no flood's score.
+            boosted += (watch.landmarks.boost() - 1) * jnp.minimum(boosted, usual_limit)
         score = jnp.sqrt(boosted / limit(watch.model.tail, self._false_alarm_rate))
-        return score, (logs, error, boosted, departure)
+        return score, (logs, error, boosted, departure, flagged)
 
     def observe(self, watch: Watch, chunk: Any, work: Any, label: jax.Array) -> Watch:
-        logs, error, boosted, departure = work
+        logs, error, boosted, departure, flagged = work
         surprise = jnp.sqrt(boosted / limit(watch.model.tail, RATE_FOR_LEARNING)) * watch.ready
         telltale, level = admission.has_telltale(self._space, chunk.numeric), error / watch.model.usual_error
         seen = Recent(logs, chunk.codes, chunk.hosts, label, telltale, level, surprise)
         mean = (label != BENIGN).astype(jnp.float32) @ departure / CHUNK
         echo = watch.echo + ECHO_RATE * (mean - watch.echo)
+        if watch.landmarks:
+            points, units = Points(logs, chunk.codes), watch.model.units
+            watch = watch._replace(
+                landmarks=watch.landmarks.observe(units, points, label == BENIGN, flagged, watch.key)
+            )
         return watch._replace(
             recent=watch.recent.write(
                 seen, watch.elapsed * jnp.minimum(RECENT // watch.period, CHUNK), watch.key
@@ -127,6 +140,7 @@ class Novelty:
             float(history.accepted_level),
             period * CHUNK,
             young=_is_young(history),
+            strangers=_strangers(watch),
         )
         admitted = [column[decision.admitted] for column in (recent.logs, recent.codes, recent.hosts[:, 0])]
         weight = period * CHUNK / kept
@@ -161,7 +175,10 @@ class Novelty:
         return watch.model.explain(self._space, to_logs(self._space, chunk.numeric), chunk.codes)
 
     def status(self, watch: Watch, history: History) -> dict[str, Any]:
-        drift = bool(history.level >= admission.ABRUPT or history.unusual_share >= DRIFT_SHARE)
+        strangers = _strangers(watch)
+        drift = bool(
+            history.level >= admission.ABRUPT or history.unusual_share >= DRIFT_SHARE or strangers > CROWD
+        )
         names = self._space.numeric + self._space.categorical
         shifts = np.bincount(column_owners(self._space), np.asarray(watch.echo) ** 2)
         return {
@@ -170,7 +187,7 @@ class Novelty:
             "drift_level": round(float(history.level), 2),
             "drift_features": [names[place] for place in np.argsort(-shifts)[:3]] if drift else [],
             "learning_held": bool(history.held),
-        }
+        } | ({"strangers": round(strangers, 2)} if watch.landmarks else {})
 
     def _refit(self, watch: Watch, history: History) -> tuple[Watch, History]:
         margin = YOUTH_MARGIN if _is_young(history) else 1
@@ -178,6 +195,9 @@ class Novelty:
             watch.model, history.sample, watch.key, afresh=not watch.ready, margin=margin
         )
         watch = watch._replace(model=model, ready=np.bool_(_progress(history) >= 1))
+        if watch.landmarks and not _is_young(history):
+            random = np.random.default_rng(int(watch.key))
+            watch = watch._replace(landmarks=watch.landmarks.extend(model, history.sample, random))
         return _next_period(watch, history), history._replace(unfitted=np.float32(0))
 
 
@@ -185,6 +205,10 @@ def _progress(history: History, unreviewed: int = 0) -> float:
     size = int(history.sample.size)
     at_the_latest = min(float(history.seen) / LONGEST_WARM_UP, size / FEWEST)
     return max(float(history.primed), (size + unreviewed) / WARM_UP, at_the_latest)
+
+
+def _strangers(watch: Watch) -> float:
+    return float(watch.landmarks.strangers) if watch.landmarks else 0
 
 
 def _is_young(history: History) -> bool:

@@ -68,11 +68,15 @@ class Recent(NamedTuple):
         return cls(blank.numeric, blank.codes, blank.hosts, blank.label, np.zeros(blank.size, bool), *numbers)
 
     def write(self, chunk: Self, start: jax.Array, key: jax.Array) -> Self:
-        # A stride that shares no factor with CHUNK, from a random start, shuffles without a sort.
-        order = (jnp.arange(CHUNK) * 37 + (uniform(key, ()) * CHUNK).astype(jnp.int32)) % CHUNK
+        order = shuffled(key)
         return type(self)(
             *(
                 lax.dynamic_update_slice_in_dim(kept, new[order].astype(kept.dtype), start, axis=0)
                 for kept, new in zip(self, chunk, strict=True)
             )
         )
+
+
+def shuffled(key: jax.Array) -> jax.Array:
+    """A chunk's rows. A stride that shares no factor with CHUNK, from a random start, needs no sort."""
+    return (jnp.arange(CHUNK) * 37 + (uniform(key, ()) * CHUNK).astype(jnp.int32)) % CHUNK

@@ -1,0 +1,34 @@
+"""Brings a stream's snapshot from an earlier format version to the present one.
+
+A step spells out its own names and sizes, so that later changes to the detectors cannot alter it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from streamids.pipeline.output import Message
+
+
+def _add_landmarks(stored: Message) -> None:
+    """`adaptive` on a table starts with none, and finds them in its sample at its next fit."""
+    for lane in stored["lanes"]:
+        model, space = lane["model"], lane["model"]["space"]
+        if stored["detector"] == "adaptive" and space["layout"] != "flow":
+            model["detector"] |= {
+                ".watch.landmarks.points.logs": np.zeros((256, len(space["numeric"])), np.float32),
+                ".watch.landmarks.points.codes": np.zeros((256, len(space["categorical"])), np.int32),
+                ".watch.landmarks.size": np.zeros((), np.int32),
+                ".watch.landmarks.reach": np.zeros((), np.float32),
+                ".watch.landmarks.strangers": np.zeros((), np.float32),
+            }
+
+
+# The step at index 0 leads from version 1 to 2.
+_STEPS: list[Callable[[Message], None]] = [_add_landmarks]
+
+
+def migrated(stored: Message, version: int) -> Message:
+    for step in _STEPS[version - 1 :]:
+        step(stored)
+    return stored
