@@ -93,6 +93,13 @@ def test_records_labelled_benign_are_no_strangers():
     assert detector.status(detector.run(state, rows)[0])["strangers"] == 0
 
 
+def test_a_few_benign_labels_speak_for_the_strangers_like_them():
+    detector, state = primed(labels="requested")
+    rows = traffic(1000, 1).followed_by(exploits(20_000, 2))
+    rows.label[:] = BENIGN
+    assert detector.status(detector.run(state, rows)[0])["strangers"] < 0.4
+
+
 def test_a_modest_shift_of_all_records_is_not_boosted_and_is_learnt():
     detector, state = primed()
     shifted = traffic(100_000, 1)

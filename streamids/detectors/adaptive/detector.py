@@ -60,7 +60,7 @@ class Adaptive(JittedDetector[AdaptiveState]):
         supervised, requested, label = self._supervised.learn(state.supervised, chunk, verdict)
         # What only labels show to be an attack must not be learnt as normal either.
         label = jnp.where((label == UNKNOWN) & scores.anomaly & ~verdict.novel, ATTACK, label)
-        watch = self._novelty.observe(state.watch, chunk, seen, label)
+        watch = self._novelty.observe(state.watch, chunk, seen, label, scores.score < verdict.novelty)
         return state._replace(watch=watch, supervised=supervised), requested
 
     def prime(self, state: AdaptiveState, baseline: Rows) -> AdaptiveState:

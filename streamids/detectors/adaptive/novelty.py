@@ -106,7 +106,8 @@ class Novelty:
         score = jnp.sqrt(boosted / limit(watch.model.tail, self._false_alarm_rate))
         return score, (logs, error, boosted, departure, flagged)
 
-    def observe(self, watch: Watch, chunk: Any, work: Any, label: jax.Array) -> Watch:
+    def observe(self, watch: Watch, chunk: Any, work: Any, label: jax.Array, excused: jax.Array) -> Watch:
+        """`excused` are the rows whose scores were lowered by labels on others like them."""
         logs, error, boosted, departure, flagged = work
         surprise = jnp.sqrt(boosted / limit(watch.model.tail, RATE_FOR_LEARNING)) * watch.ready
         telltale, level = admission.has_telltale(self._space, chunk.numeric), error / watch.model.usual_error
@@ -114,10 +115,9 @@ class Novelty:
         mean = (label != BENIGN).astype(jnp.float32) @ departure / CHUNK
         echo = watch.echo + ECHO_RATE * (mean - watch.echo)
         if watch.landmarks:
-            points, units = Points(logs, chunk.codes), watch.model.units
-            watch = watch._replace(
-                landmarks=watch.landmarks.observe(units, points, label == BENIGN, flagged, watch.key)
-            )
+            points, benign = Points(logs, chunk.codes), (label == BENIGN) | excused
+            landmarks = watch.landmarks.observe(watch.model.units, points, benign, flagged, watch.key)
+            watch = watch._replace(landmarks=landmarks)
         return watch._replace(
             recent=watch.recent.write(
                 seen, watch.elapsed * jnp.minimum(RECENT // watch.period, CHUNK), watch.key
