@@ -34,6 +34,7 @@ class TableFile:
             self.sensor = self._infer_table(sample)
         self._fields = {name: str(found[0]) for name, found in catalogue.bind(self.sensor, columns).items()}
         self._numeric = [column for name, column in self._fields.items() if name in self.sensor.numbers]
+        self._texts = {column for name, column in self._fields.items() if name not in self.sensor.numbers}
         numeric = [first.frame[column] for column in self._numeric]
         if self.sensor.layout == FLOW:
             dialect.refuse_day_numbers(numeric)
@@ -46,8 +47,7 @@ class TableFile:
         if self.sensor is None or frame.is_empty():
             return None
         if rows.numbers == set() and self._dialect.is_plain:
-            texts = {column for name, column in self._fields.items() if name not in self.sensor.numbers}
-            for column in {*self._numeric} - texts:
+            for column in {*self._numeric} - self._texts:
                 if _all_read(frame[column], frame[column].cast(pl.Float64, strict=False)):
                     rows.numbers.add(column)
         columns = {name: frame[column] for name, column in self._fields.items()}
@@ -59,7 +59,7 @@ class TableFile:
         frame, _ = self._cleaned(rows)
         if self.sensor is None or frame.is_empty():
             return []
-        texts = {column for column in self._fields.values() if column not in self._numeric}
+        texts = self._texts - {*self._numeric}
         # In a table of the user's own, only its values tell a worker that a column holds text.
         unset = "" if isinstance(self.sensor, own_table.Table) else pl.lit(None, pl.String)
         columns = {

@@ -14,8 +14,10 @@ from streamids.kafka.settings import KafkaSettings
 _BATCH = 5000
 _CHEAPER_THAN_A_SEEK = 500
 
+# A reader does not seek or close until its last fetch has been answered.
+BRIEF = {"fetch.wait.max.ms": 10}
 # For a reader that jumps about: it fetches little ahead. Let it `rest` between jobs.
-LOOK_UPS = {"fetch.wait.max.ms": 10, "max.partition.fetch.bytes": 256 << 10, "queued.min.messages": 2000}
+LOOK_UPS = {**BRIEF, "max.partition.fetch.bytes": 256 << 10, "queued.min.messages": 2000}
 
 
 class TopicReader:

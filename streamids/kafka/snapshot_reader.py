@@ -9,7 +9,7 @@ from typing import Self
 from confluent_kafka import Message
 
 from streamids.kafka.batches import Partition
-from streamids.kafka.reader import TopicReader
+from streamids.kafka.reader import BRIEF, TopicReader
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.snapshots import (
     Bookmark,
@@ -23,10 +23,8 @@ from streamids.kafka.snapshots import (
 from streamids.kafka.topics import STATE
 
 _MANIFEST_KEY = re.compile(rb"(\w+)/([\w.-]+)/(\d+)/(\d+)")
-# A reader does not close until its last fetch has been answered.
-_BRIEF = {"fetch.wait.max.ms": 10}
 # Whoever knows an offset and a checksum need not wait for other workers' open transactions.
-_DIRECT = {"isolation.level": "read_uncommitted", **_BRIEF}
+_DIRECT = {"isolation.level": "read_uncommitted", **BRIEF}
 
 
 class SnapshotReader:
@@ -87,7 +85,7 @@ class SnapshotReader:
         """Read the whole topic, once, keeping only the committed manifests."""
         if self._index is None:
             index: dict[tuple[str, Partition], dict[int, Message]] = defaultdict(dict)
-            with closing(TopicReader(self._settings, self._settings.topic(STATE), _BRIEF)) as reader:
+            with closing(TopicReader(self._settings, self._settings.topic(STATE), BRIEF)) as reader:
                 for message in reader.to_end():
                     if match := _MANIFEST_KEY.fullmatch(message.key() or b""):
                         stage, topic, number, serial = map(bytes.decode, match.groups())

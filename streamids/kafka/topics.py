@@ -69,10 +69,14 @@ def ensure_topics(settings: KafkaSettings, partitions: int = 1, names: Iterable[
     return _ensure(settings, {settings.topic(name): PLANS[name] for name in names}, partitions)
 
 
+def refuse_own_topic(settings: KafkaSettings, flow_topic: str) -> None:
+    if flow_topic in (settings.topic(name) for name in PLANS if name != FLOWS):
+        raise StreamidsError(f"{flow_topic} is one of streamids' own topics, not a topic of flows.")
+
+
 def ensure_flow_topic(settings: KafkaSettings, topic: str) -> bool:
     """Create a topic of flows under any name, and return whether it was missing."""
-    if topic in (settings.topic(name) for name in PLANS if name != FLOWS):
-        raise StreamidsError(f"{topic} is one of streamids' own topics, not a topic of flows.")
+    refuse_own_topic(settings, topic)
     return bool(_ensure(settings, {topic: PLANS[FLOWS]}, 1))
 
 

@@ -1,7 +1,6 @@
 """What a worker asks of Kafka before it needs a model. It is mostly waiting, so it runs while JAX loads."""
 
 import logging
-import threading
 from concurrent.futures import Future
 from contextlib import suppress
 
@@ -13,8 +12,9 @@ from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import check_reachable, new_admin
 from streamids.kafka.clients import log as librdkafka_log
 from streamids.kafka.offsets import end_offsets, first_offsets
-from streamids.kafka.reader import TopicReader
-from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts
+from streamids.kafka.reader import BRIEF, TopicReader
+from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts, refuse_own_topic
+from streamids.worker.background import in_background
 from streamids.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -26,18 +26,12 @@ def prepare(settings: WorkerSettings) -> Future[list[bytes | None]]:
     """Reach Kafka and create the topics. The result is a few messages of the input, if it has any."""
     heap.share_between_threads()
     librdkafka_log.addFilter(_is_news)
-    result: Future[list[bytes | None]] = Future()
 
-    def work() -> None:
-        try:
-            check_reachable(settings.kafka)
-            result.set_result(_sample(settings, _prepare_topics(settings)))
-        except Exception as failure:
-            result.set_exception(failure)
+    def work() -> list[bytes | None]:
+        check_reachable(settings.kafka)
+        return _sample(settings, _prepare_topics(settings))
 
-    # An executor's thread would keep the process from stopping while Kafka is silent.
-    threading.Thread(target=work, daemon=True).start()
-    return result
+    return in_background("preparation", work)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -50,8 +44,7 @@ def _prepare_topics(settings: WorkerSettings) -> list[Partition]:
     kafka, counts = settings.kafka, partition_counts(settings.kafka)
     own = {kafka.topic(name): name for name in PLANS}
     for topic in settings.input_topics:
-        if own.get(topic, FLOWS) != FLOWS:
-            raise StreamidsError(f"--topic {topic} is one of streamids' own topics, not a topic of flows.")
+        refuse_own_topic(kafka, topic)
         if topic not in counts and topic not in own:
             raise StreamidsError(f"There is no topic {topic}, or this account may not see it.")
     needed = [name for topic, name in own.items() if name != FLOWS or topic in settings.input_topics]
@@ -68,7 +61,7 @@ def _sample(settings: WorkerSettings, partitions: list[Partition]) -> list[bytes
         firsts = first_offsets(admin, partitions)
         for partition, end in end_offsets(admin, partitions, past_open_transactions=False).items():
             if end > firsts[partition]:
-                with TopicReader(settings.kafka, partition.topic, {"fetch.wait.max.ms": 10}) as reader:
+                with TopicReader(settings.kafka, partition.topic, BRIEF) as reader:
                     messages = reader.between(partition.number, max(firsts[partition], end - _SAMPLE), end)
                 return [message.value() for message in messages]
     return []

@@ -14,6 +14,7 @@ from streamids.kafka.batches import Partition
 from streamids.kafka.reader import LOOK_UPS, TopicReader, place_of
 from streamids.kafka.topics import ALERTS, LABEL_REQUESTS
 from streamids.pipeline.verdicts import parse_verdict_id, verdict_id
+from streamids.worker.background import in_background
 from streamids.worker.labels.carried import Carried, CarrierIndex, Place, alert_carrier, request_carrier
 from streamids.worker.labels.flows import FlowFinder
 from streamids.worker.labels.ledger import Ledger
@@ -47,18 +48,12 @@ class Resolver:
 
     def submit(self, source: Partition, offsets: Sequence[int], ledger: Ledger) -> Future[list[Resolved]]:
         """Resolve the labels at these offsets. The ledger must not change until that is done."""
-        result: Future[list[Resolved]] = Future()
 
-        def work() -> None:
+        def work() -> list[Resolved]:
             with self._one_at_a_time:
-                try:
-                    result.set_result(self._resolve(source, offsets, ledger))
-                except Exception as error:
-                    result.set_exception(error)
+                return self._resolve(source, offsets, ledger)
 
-        # An executor's thread would hold up the worker's exit.
-        threading.Thread(target=work, name="labels", daemon=True).start()
-        return result
+        return in_background("labels", work)
 
     def _resolve(self, source: Partition, offsets: Sequence[int], ledger: Ledger) -> list[Resolved]:
         try:
