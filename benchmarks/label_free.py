@@ -1,9 +1,9 @@
 """How well does `adaptive` do with no labels? Every run goes through the whole pipeline.
 
-python -m benchmarks.label_free [protocol] [shuffled] [cold] [rates] [--seeds N]
+python -m benchmarks.label_free [protocol] [order] [cold] [rates] [--seeds N]
 
 protocol  ROC-AUC, recall and false positives after a baseline, clean and with 5% attacks in it
-shuffled  how much of the tables' ROC-AUC is owed to the order of their rows
+order     the tables' ROC-AUC on eight unkeyed partitions, and all three figures with the rows shuffled
 cold      flows flagged from a cold start: on days with no attack, and on an infected network
 rates     the false-alarm rate that is set against the one that results
 """
@@ -26,6 +26,7 @@ from streamids.pipeline.stream import Stream
 
 BATCH = 16_000
 CONTAMINATION = 0.05
+PARTITIONS = 8
 RULES = {
     "inbound": pl.col("direction") == "inbound",
     "failed": pl.col("state").is_in(["unanswered", "refused"]),
@@ -63,9 +64,9 @@ def contaminated(baseline: Records, whole: Records, seed: int, *, in_a_run: bool
         places, attacks = random.choice(size, count, replace=False), attacks.sample(count, seed=seed)
     if whole.layout == FLOW:
         attacks = attacks.with_columns(baseline.frame["time"].gather(places))
-    order = np.arange(size)
-    order[places] = size + np.arange(count)
-    return replace(baseline, frame=pl.concat([baseline.frame, attacks])[order])
+    rows = np.arange(size)
+    rows[places] = size + np.arange(count)
+    return replace(baseline, frame=pl.concat([baseline.frame, attacks])[rows])
 
 
 def area(judged: pl.DataFrame) -> float:
@@ -105,13 +106,23 @@ def protocol(seeds: range) -> None:
     _line("mean of the Zeek streams", np.mean([rows[name] for name in streams.ZEEK], axis=0))
 
 
-def shuffled(seeds: range) -> None:
-    _heading("stream shuffled", ["ROC-AUC", "recall", "false pos."])
+def spread(records: Records, seed: int, baseline: Records) -> pl.DataFrame:
+    lot = np.random.default_rng(seed).integers(PARTITIONS, size=records.frame.height)
+    shares = (replace(records, frame=records.frame.filter(lot == number)) for number in range(PARTITIONS))
+    return pl.concat(judge(share, seed, baseline) for share in shares)
+
+
+def order(seeds: range) -> None:
+    _heading("tables", ["partitions", "shuffled", "recall", "false pos."])
     for name in (name for name in streams.LABEL_FREE if name not in streams.ZEEK):
         baseline, rest = streams.split(streams.load(name))
-        mixed = (replace(rest, frame=rest.frame.sample(fraction=1, shuffle=True, seed=s)) for s in seeds)
-        runs = [judge(records, seed, baseline) for seed, records in zip(seeds, mixed, strict=True)]
-        figures = [[area(run), flagged(run, label=ATTACK), flagged(run, label=BENIGN)] for run in runs]
+        figures = []
+        for seed in seeds:
+            run = judge(
+                replace(rest, frame=rest.frame.sample(fraction=1, shuffle=True, seed=seed)), seed, baseline
+            )
+            shares = [flagged(run, label=label) for label in (ATTACK, BENIGN)]
+            figures.append([area(spread(rest, seed, baseline)), area(run), *shares])
         _line(name, np.mean(figures, axis=0))
 
 
@@ -144,4 +155,4 @@ def _line(title: str, values: Iterable[float]) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, protocol, shuffled, cold, rates)
+    run_parts(__doc__, protocol, order, cold, rates)

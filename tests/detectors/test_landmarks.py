@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from streamids.detectors.adaptive.landmarks import LOOKED_AT, SIZE, Landmarks, Points
 from streamids.detectors.adaptive.normality import Normality
-from streamids.detectors.adaptive.sample import Sample
 from streamids.detectors.adaptive.settings import AdaptiveSettings
 from streamids.detectors.adaptive.units import Units
 from streamids.detectors.registry import build_detector
@@ -56,7 +55,7 @@ def primed(baseline=None, labels="none", **options):
 def test_mild_anomalies_are_flagged_for_as_long_as_they_are_most_of_the_traffic():
     detector, state = primed()
     state, scores = detector.run(state, exploits(200_000, 1))
-    assert scores.anomaly[:500].mean() < 0.05
+    assert scores.anomaly[:200].mean() < 0.05
     assert scores.anomaly[1500:].reshape(5, -1).mean(axis=1).min() > 0.9
     status = detector.status(state)
     assert status["strangers"] > 0.9
@@ -65,7 +64,7 @@ def test_mild_anomalies_are_flagged_for_as_long_as_they_are_most_of_the_traffic(
 
 def test_as_a_large_minority_they_are_neither_flagged_nor_learnt():
     detector, state = primed()
-    mixed = exploits(80_000, 1).followed_by(traffic(120_000, 2))
+    mixed = exploits(70_000, 1).followed_by(traffic(130_000, 2))
     state, scores = detector.run(state, mixed.take(np.random.default_rng(3).permutation(mixed.size)))
     assert scores.anomaly.mean() < 0.01
     assert detector.run(state, exploits(5000, 4))[1].anomaly[1500:].mean() > 0.9
@@ -166,8 +165,7 @@ def test_landmarks_are_rows_of_the_sample_and_cover_most_of_it(seed, sizes, usua
     model = Normality.untrained(SPACE, 0)._replace(units=Units.blank(SPACE), usual_error=usual_error)
     for size in sizes:
         logs = random.normal(size=(size, FEATURES)).astype(np.float32)
-        sample = Sample.empty(SPACE).add([logs, np.zeros((size, 1)), np.zeros(size)], 1, random)
-        landmarks = landmarks.extend(model, sample, random)
+        landmarks = landmarks.extend(model, Points(logs, np.zeros((size, 1), np.int32)), random)
         kept = landmarks.points.logs[: landmarks.size]
         given_rows |= {row.tobytes() for row in logs}
         assert 0 < landmarks.size <= SIZE

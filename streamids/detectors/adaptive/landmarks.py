@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from streamids.detectors.adaptive import limits
 from streamids.detectors.adaptive.nearest import OUT_OF_REACH, category_distance, nearest
 from streamids.detectors.adaptive.normality import Normality
-from streamids.detectors.adaptive.sample import Sample, shuffled
+from streamids.detectors.adaptive.sample import shuffled
 from streamids.detectors.adaptive.units import CATEGORY_GAIN, Units
 from streamids.features.space import FeatureSpace, Rows
 
@@ -29,11 +29,10 @@ REACH, LEAST_COVERED = 2.5, 0.8
 LOOKED_AT, TURNOVER = 512, 16
 # A flood or scan in the baseline lies far out, and has copies much nearer to it than the centre is.
 FAR_OUT, COPIES, COPY_DISTANCE = 2.0, 5, 0.2
-CHECKED_PER_CHUNK = 16
+# The share of strangers follows the last few chunks, from this many rows of each.
+RATE, CHECKED_PER_CHUNK = 0.3, 32
 # In reaches. A flood lies further out than this.
 LARGEST_SHIFT = 2.0
-# The share follows about the last thousand records, and falls at once when a chunk is well below it.
-RATE, MOST_ABOVE_LATEST = 0.1, 0.35
 # Between these shares of strangers, the boost to every record's error rises from 1 to its most.
 CROWD, FULL_CROWD, MOST_BOOST = 0.4, 0.6, 6.0
 
@@ -41,6 +40,11 @@ CROWD, FULL_CROWD, MOST_BOOST = 0.4, 0.6, 6.0
 class Points(NamedTuple):
     logs: Any
     codes: Any
+
+    @classmethod
+    def of(cls, space: FeatureSpace, logs: Any, codes: Any) -> Self:
+        """A category that may be missing has no say in what kind a record is."""
+        return cls(logs, codes * np.array([name not in space.optional for name in space.categorical], bool))
 
     def take(self, which: Any) -> Self:
         return type(self)(self.logs[which], self.codes[which])
@@ -72,14 +76,12 @@ class Landmarks(NamedTuple):
             lambda: doubtful & self._are_strangers(units, chunk.take(checked)),
             lambda: doubtful,
         )
-        share, weight = strange.sum() / jnp.maximum(counted.sum(), 1), counted.mean()
-        followed = self.strangers + RATE * weight * (share - self.strangers)
-        return self._replace(strangers=jnp.minimum(followed, share + MOST_ABOVE_LATEST / jnp.sqrt(weight)))
+        change = (strange.sum() - self.strangers * counted.sum()) / CHECKED_PER_CHUNK
+        return self._replace(strangers=self.strangers + RATE * change)
 
-    def extend(self, model: Normality, sample: Sample, random: np.random.Generator) -> Self:
-        """Add the sample's new kinds of record. While there is room, a rare kind outlasts the sample."""
+    def extend(self, model: Normality, normal: Points, random: np.random.Generator) -> Self:
+        """Add the new kinds in a sample of normal records. While there is room, a rare kind outlasts it."""
         units = Units._make(map(np.asarray, model.units))
-        normal = Points._make(map(np.asarray, (sample.logs, sample.codes))).take(slice(int(sample.size)))
         old = Points._make(map(np.asarray, self.points)).take(random.permutation(int(self.size)))
         reach = max(REACH * float(model.usual_error), limits.LEAST)
 

@@ -5,7 +5,7 @@
 
 The error is the autoencoder's. The echo is the mean departure from normal of the last few chunks,
 so the boost is large for a record that is odd in the same way as many just before it. In a table,
-`landmarks` multiplies it further while many of the records that would pass are new in kind.
+`landmarks` raises the error further while many of the records that would pass are new in kind.
 
 The model stands still between reviews. At each, a sample of the records since the last one is
 judged as a whole, and the model is fitted again once enough of them have been taken as normal.
@@ -115,7 +115,7 @@ class Novelty:
         mean = (label != BENIGN).astype(jnp.float32) @ departure / CHUNK
         echo = watch.echo + ECHO_RATE * (mean - watch.echo)
         if watch.landmarks:
-            points, benign = Points(logs, chunk.codes), (label == BENIGN) | excused
+            points, benign = Points.of(self._space, logs, chunk.codes), (label == BENIGN) | excused
             landmarks = watch.landmarks.observe(watch.model.units, points, benign, flagged, watch.key)
             watch = watch._replace(landmarks=landmarks)
         return watch._replace(
@@ -196,8 +196,9 @@ class Novelty:
         )
         watch = watch._replace(model=model, ready=np.bool_(_progress(history) >= 1))
         if watch.landmarks and not _is_young(history):
-            random = np.random.default_rng(int(watch.key))
-            watch = watch._replace(landmarks=watch.landmarks.extend(model, history.sample, random))
+            sample, random = history.sample, np.random.default_rng(int(watch.key))
+            normal = Points.of(self._space, sample.logs, sample.codes).take(slice(int(sample.size)))
+            watch = watch._replace(landmarks=watch.landmarks.extend(model, normal, random))
         return _next_period(watch, history), history._replace(unfitted=np.float32(0))
 
 
