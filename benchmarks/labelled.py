@@ -79,7 +79,8 @@ def late_anomalies(records, share, seed):
         asked = (scores.requested | free | (share == 1)) & (chunk.label != UNKNOWN)
         waiting[start if free else start + DELAY] = start + np.flatnonzero(asked)
         if len(due := waiting.pop(start, ())):
-            state = detector.teach(state, rows.take(due), (due + 1).tolist())
+            flagged = [anomalies[place // CHUNK][place % CHUNK] for place in due]
+            state = detector.teach(state, rows.take(due), (due + 1).tolist(), flagged)
     return np.concatenate(anomalies)
 
 

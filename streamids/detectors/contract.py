@@ -59,11 +59,11 @@ class Detector(Protocol[State]):
     def prime(self, state: State, baseline: Rows) -> State:
         """Learn known-good traffic in place of a warm-up."""
 
-    def teach(self, state: State, examples: Rows, keys: Sequence[int]) -> State:
+    def teach(self, state: State, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()) -> State:
         """Learn labelled rows from outside the stream.
 
         An example replaces any earlier one with the same key (a positive 31-bit number), so that
-        a corrected label undoes the first.
+        a corrected label undoes the first. `flagged` says, if known, which got an anomalous verdict.
         """
 
     def explain(self, state: State, rows: Rows) -> Explanation: ...

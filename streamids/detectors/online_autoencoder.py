@@ -88,7 +88,9 @@ class OnlineAutoencoder(JittedDetector[AutoencoderState]):
     def prime(self, state: AutoencoderState, baseline: Rows) -> AutoencoderState:
         return self.teach(state, baseline._replace(label=np.full(baseline.size, BENIGN, np.int8)), ())
 
-    def teach(self, state: AutoencoderState, examples: Rows, keys: Sequence[int]) -> AutoencoderState:
+    def teach(
+        self, state: AutoencoderState, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()
+    ) -> AutoencoderState:
         """The method keeps no examples, so a correction is one more update and undoes nothing."""
         padded = examples.followed_by(Rows.blank(self.space, -examples.size % CHUNK))
         seen, credit = np.array(state.seen), np.array(state.label_credit)

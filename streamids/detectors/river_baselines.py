@@ -71,7 +71,9 @@ class RiverBaseline(ABC):
     def prime(self, state: RiverState, baseline: Rows) -> RiverState:
         return self._learn(state, _examples(baseline), [BENIGN] * baseline.size)
 
-    def teach(self, state: RiverState, examples: Rows, keys: Sequence[int]) -> RiverState:
+    def teach(
+        self, state: RiverState, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()
+    ) -> RiverState:
         return self._learn(state, _examples(examples), examples.label.tolist())
 
     def explain(self, state: RiverState, rows: Rows) -> Explanation:

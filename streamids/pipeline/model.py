@@ -71,7 +71,9 @@ class Model:
             pl.Series([lesson["label"] for lesson in lessons], dtype=pl.Int8),
             self._families(pl.Series([lesson["attack_class"] for lesson in lessons], dtype=pl.String)),
         )
-        self._state = self._detector.teach(self._state, rows, [lesson_key(lesson) for lesson in lessons])
+        keys = [lesson_key(lesson) for lesson in lessons]
+        flagged = [bool((given := lesson.get("verdict")) and given["anomaly"]) for lesson in lessons]
+        self._state = self._detector.teach(self._state, rows, keys, flagged)
 
     def class_names(self, codes: NDArray[np.int32]) -> pl.Series:
         classes = self.encoder.classes

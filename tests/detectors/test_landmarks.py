@@ -108,6 +108,14 @@ def test_a_modest_shift_of_all_records_is_not_boosted_and_is_learnt():
     assert np.median(scores.score[-5000:]) < 0.7 * np.median(scores.score[:5000])
 
 
+@pytest.mark.parametrize("size", [60_000, 200_000])
+def test_traffic_that_grows_more_varied_by_degrees_is_followed(size):
+    detector, state = primed()
+    rows, noise = traffic(size, 1), np.random.default_rng(2).normal(size=(size, FEATURES))
+    rows.numeric[:] *= np.exp(np.linspace(0, 0.7, size)[:, None] * noise)
+    assert detector.run(state, rows)[1].anomaly.mean() < 0.01
+
+
 def remembered(state):
     landmarks = state.watch.landmarks
     return Points._make(map(np.asarray, landmarks.points)).take(slice(int(landmarks.size)))
@@ -165,7 +173,8 @@ def test_landmarks_are_rows_of_the_sample_and_cover_most_of_it(seed, sizes, usua
     model = Normality.untrained(SPACE, 0)._replace(units=Units.blank(SPACE), usual_error=usual_error)
     for size in sizes:
         logs = random.normal(size=(size, FEATURES)).astype(np.float32)
-        landmarks = landmarks.extend(model, Points(logs, np.zeros((size, 1), np.int32)), random)
+        normal = Points(logs, np.zeros((size, 1), np.int32))
+        landmarks = landmarks.extend(model, normal, normal.take(slice(0)), random)
         kept = landmarks.points.logs[: landmarks.size]
         given_rows |= {row.tobytes() for row in logs}
         assert 0 < landmarks.size <= SIZE

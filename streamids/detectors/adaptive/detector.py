@@ -13,7 +13,7 @@ from streamids.detectors.chunk_loop import JittedDetector
 from streamids.detectors.contract import Explanation, Scores
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import FeatureSpace, Rows
-from streamids.formats.records import ATTACK, UNKNOWN
+from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 
 
 class AdaptiveState(NamedTuple):
@@ -66,9 +66,14 @@ class Adaptive(JittedDetector[AdaptiveState]):
     def prime(self, state: AdaptiveState, baseline: Rows) -> AdaptiveState:
         return AdaptiveState(*self._novelty.prime(baseline), state.supervised)
 
-    def teach(self, state: AdaptiveState, examples: Rows, keys: Sequence[int]) -> AdaptiveState:
+    def teach(
+        self, state: AdaptiveState, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()
+    ) -> AdaptiveState:
         """Only the supervised half learns these, since it can take a label back."""
         scores = np.asarray(self.in_chunks(self._label_free_score, _for_compiled(state), examples))
+        if len(flagged):
+            # The burst that got a false alarm flagged is usually over by the time that it is labelled.
+            scores = np.maximum(scores, np.logical_and(flagged, examples.label == BENIGN))
         return state._replace(supervised=self._supervised.teach(state.supervised, examples, keys, scores))
 
     def explain(self, state: AdaptiveState, rows: Rows) -> Explanation:

@@ -79,8 +79,11 @@ class Landmarks(NamedTuple):
         change = (strange.sum() - self.strangers * counted.sum()) / CHECKED_PER_CHUNK
         return self._replace(strangers=self.strangers + RATE * change)
 
-    def extend(self, model: Normality, normal: Points, random: np.random.Generator) -> Self:
-        """Add the new kinds in a sample of normal records. While there is room, a rare kind outlasts it."""
+    def extend(self, model: Normality, normal: Points, latest: Points, random: np.random.Generator) -> Self:
+        """Add the new kinds in a sample of normal records. While there is room, a rare kind outlasts it.
+
+        The sample lags behind gradual change, so most of the `latest` normal records are covered too.
+        """
         units = Units._make(map(np.asarray, model.units))
         old = Points._make(map(np.asarray, self.points)).take(random.permutation(int(self.size)))
         reach = max(REACH * float(model.usual_error), limits.LEAST)
@@ -93,7 +96,9 @@ class Landmarks(NamedTuple):
         kept = Points._make(np.concatenate(parts)[:SIZE] for parts in zip(new, old, strict=True))
 
         size = len(kept.logs)
-        reach = max(reach, np.quantile(_least_distance(units, looked_at, kept), LEAST_COVERED))
+        for rows in (looked_at, latest):
+            if len(rows.logs):
+                reach = max(reach, np.quantile(_least_distance(units, rows, kept), LEAST_COVERED))
         padded = Points._make(np.pad(column, [(0, SIZE - size), (0, 0)]) for column in kept)
         return type(self)(padded, np.int32(size), np.float32(reach), self.strangers)
 

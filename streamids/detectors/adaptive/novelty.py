@@ -157,7 +157,7 @@ class Novelty:
         stale = history.unfitted >= min(sample.stands_for / 6, MOST_UNFITTED)
         lagging = decision.level >= LAGGING and not decision.held
         if (decision.admitted.any() and (stale or lagging)) or (not watch.ready and _progress(history) >= 1):
-            return self._refit(watch, history)
+            return self._refit(watch, history, Points.of(self._space, *admitted[:2]))
         return _next_period(watch, history), history
 
     def prime(self, baseline: Rows) -> tuple[Watch, History]:
@@ -169,7 +169,11 @@ class Novelty:
             (logs, rows.codes, rows.hosts[:, 0]), baseline.size / max(rows.size, 1), random
         )
         history = history._replace(sample=sample, primed=np.bool_(baseline.size >= FEWEST))
-        return self._refit(watch, history) if rows.size else (watch, history)
+        return (
+            self._refit(watch, history, Points.of(self._space, logs, rows.codes))
+            if rows.size
+            else (watch, history)
+        )
 
     def explain(self, watch: Watch, chunk: Any) -> Explanation:
         return watch.model.explain(self._space, to_logs(self._space, chunk.numeric), chunk.codes)
@@ -189,7 +193,7 @@ class Novelty:
             "learning_held": bool(history.held),
         } | ({"strangers": round(strangers, 2)} if watch.landmarks else {})
 
-    def _refit(self, watch: Watch, history: History) -> tuple[Watch, History]:
+    def _refit(self, watch: Watch, history: History, latest: Points) -> tuple[Watch, History]:
         margin = YOUTH_MARGIN if _is_young(history) else 1
         model = self._trainer.fit(
             watch.model, history.sample, watch.key, afresh=not watch.ready, margin=margin
@@ -198,7 +202,7 @@ class Novelty:
         if watch.landmarks and not _is_young(history):
             sample, random = history.sample, np.random.default_rng(int(watch.key))
             normal = Points.of(self._space, sample.logs, sample.codes).take(slice(int(sample.size)))
-            watch = watch._replace(landmarks=watch.landmarks.extend(model, normal, random))
+            watch = watch._replace(landmarks=watch.landmarks.extend(model, normal, latest, random))
         return _next_period(watch, history), history._replace(unfitted=np.float32(0))
 
 

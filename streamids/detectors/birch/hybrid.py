@@ -87,7 +87,9 @@ class Hybrid(ABC):
     def prime(self, state: HybridState, baseline: Rows) -> HybridState:
         return self._refit(self._grow(state, baseline, np.full(baseline.size, NORMAL, np.int8)))
 
-    def teach(self, state: HybridState, examples: Rows, keys: Sequence[int]) -> HybridState:
+    def teach(
+        self, state: HybridState, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()
+    ) -> HybridState:
         """The latest LESSONS examples count as centres of their own."""
         rows, key = state.lessons.followed_by(examples), np.append(state.lesson_key, keys).astype(np.int32)
         last_place = {value: place for place, value in enumerate(key.tolist())}

@@ -1,0 +1,65 @@
+"""A synthetic table's nightly job raises an alert, which an analyst labels long after it has ended."""
+
+from functools import cache
+
+import numpy as np
+import orjson
+
+from streamids.evaluation.run import FileRun
+from streamids.formats.messages import MessageParser
+from streamids.formats.records import ATTACK, BENIGN
+from streamids.formats.settings import FormatSettings
+from streamids.pipeline.settings import StreamSettings
+from streamids.pipeline.stream import Stream
+from tests.detectors.test_landmarks import exploits, traffic
+
+SETTINGS = StreamSettings(formats=FormatSettings(format="table"))
+DAY, NIGHT = (0.48, 0.3, 0.2, 0.02), (0.1, 0, 0, 0.9)
+
+
+def messages(rows):
+    services = np.array(["dns", "web", "mail", "backup"])[rows.codes[:, 0]].tolist()
+    return [
+        orjson.dumps({"service": service} | {f"x{n}": value for n, value in enumerate(numbers)})
+        for service, numbers in zip(services, rows.numeric.tolist(), strict=True)
+    ]
+
+
+@cache
+def next_morning():
+    """The stream, and the samples of the night's alert."""
+    rows = traffic(15_000, 0, DAY).followed_by(traffic(3000, 1, NIGHT)).followed_by(traffic(5000, 2, DAY))
+    run = FileRun(SETTINGS)
+    run.process(MessageParser(SETTINGS.formats).parse(messages(rows)))
+    run.finish()
+    return run.stream.dump(), max(run.alerts.values(), key=lambda alert: alert["flows"])["samples"]
+
+
+def flagged_after(*labels):
+    """The shares flagged of the next night's records, and of an attack."""
+    snapshot, samples = next_morning()
+    stream = Stream(SETTINGS, "file", 0)
+    stream.restore(snapshot)
+    for label in labels:
+        taught = {"label": label, "attack_class": None}
+        verdict = {"anomaly": True, "warming_up": False}
+        stream.teach(
+            [
+                {"id": each["id"], "example": each["example"], "verdict": verdict | {"score": each["score"]}}
+                | taught
+                for each in samples
+            ]
+        )
+    later = (messages(rows) for rows in (traffic(3000, 3, NIGHT), exploits(3000, 4)))
+    return [stream.consume(values, np.arange(len(values))).verdicts["anomaly"].mean() for values in later]
+
+
+def test_marking_the_alert_stops_its_recurrences_and_no_attack():
+    (night, attack), (night_after, attack_after) = flagged_after(), flagged_after(BENIGN)
+    assert min(night, attack) > 0.3
+    assert night_after <= 0.1 * night
+    assert attack_after >= 0.9 * attack
+
+
+def test_correcting_the_label_undoes_it():
+    assert flagged_after(BENIGN, ATTACK)[0] >= flagged_after()[0]
