@@ -74,7 +74,8 @@ class Lane:
     def teach(self, lessons: Sequence[Lesson]) -> None:
         self.model.teach(list({lesson["id"]: lesson for lesson in lessons}.values()))
         for lesson in lessons:
-            position, given = parse_verdict_id(lesson["id"]), lesson.get("verdict")
+            position = parse_verdict_id(lesson["id"])
+            given = lesson.get("verdict") if lesson.get("count", True) else None
             if given and position and position[:2] == (self._topic, self._partition):
                 old, new = lesson.get("previous", UNKNOWN), lesson["label"]
                 self.metrics.relabel(

@@ -28,6 +28,8 @@ class Lesson(TypedDict):
     example: Example
     verdict: NotRequired[GivenVerdict | None]
     """Without it the lesson trains, and changes no metric."""
+    count: NotRequired[bool]
+    """False if it is being taught again, or to a stream that began later, and must change no metric."""
     previous: NotRequired[int]
     """The label that the metrics have counted so far: an inline one, or the one being corrected."""
 

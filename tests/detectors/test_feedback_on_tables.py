@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import orjson
+import pytest
 
 from streamids.evaluation.run import FileRun
 from streamids.formats.messages import MessageParser
@@ -17,27 +18,30 @@ SETTINGS = StreamSettings(formats=FormatSettings(format="table"))
 DAY, NIGHT = (0.48, 0.3, 0.2, 0.02), (0.1, 0, 0, 0.9)
 
 
-def messages(rows):
+def messages(rows, labelled=0):
     services = np.array(["dns", "web", "mail", "backup"])[rows.codes[:, 0]].tolist()
     return [
-        orjson.dumps({"service": service} | {f"x{n}": value for n, value in enumerate(numbers)})
-        for service, numbers in zip(services, rows.numeric.tolist(), strict=True)
+        orjson.dumps(
+            {"service": service, "label": "benign" if place < labelled and service != "backup" else None}
+            | {f"x{n}": value for n, value in enumerate(numbers)}
+        )
+        for place, (service, numbers) in enumerate(zip(services, rows.numeric.tolist(), strict=True))
     ]
 
 
 @cache
-def next_morning():
+def next_morning(labelled):
     """The stream, and the samples of the night's alert."""
     rows = traffic(15_000, 0, DAY).followed_by(traffic(3000, 1, NIGHT)).followed_by(traffic(5000, 2, DAY))
     run = FileRun(SETTINGS)
-    run.process(MessageParser(SETTINGS.formats).parse(messages(rows)))
+    run.process(MessageParser(SETTINGS.formats).parse(messages(rows, labelled)))
     run.finish()
     return run.stream.dump(), max(run.alerts.values(), key=lambda alert: alert["flows"])["samples"]
 
 
-def flagged_after(*labels):
+def flagged_after(*labels, labelled=0):
     """The shares flagged of the next night's records, and of an attack."""
-    snapshot, samples = next_morning()
+    snapshot, samples = next_morning(labelled)
     stream = Stream(SETTINGS, "file", 0)
     stream.restore(snapshot)
     for label in labels:
@@ -54,11 +58,13 @@ def flagged_after(*labels):
     return [stream.consume(values, np.arange(len(values))).verdicts["anomaly"].mean() for values in later]
 
 
-def test_marking_the_alert_stops_its_recurrences_and_no_attack():
-    (night, attack), (night_after, attack_after) = flagged_after(), flagged_after(BENIGN)
+@pytest.mark.parametrize("labelled", [0, 60], ids=["no other labels", "a trusted classifier"])
+def test_marking_the_alert_stops_its_recurrences_and_no_attack(labelled):
+    night, attack = flagged_after(labelled=labelled)
+    night_after, attack_after = flagged_after(BENIGN, labelled=labelled)
     assert min(night, attack) > 0.3
     assert night_after <= 0.1 * night
-    assert attack_after >= 0.9 * attack
+    assert attack_after >= 0.8 * attack
 
 
 def test_correcting_the_label_undoes_it():

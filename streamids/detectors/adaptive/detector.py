@@ -71,8 +71,9 @@ class Adaptive(JittedDetector[AdaptiveState]):
     ) -> AdaptiveState:
         """Only the supervised half learns these, since it can take a label back."""
         scores = np.asarray(self.in_chunks(self._label_free_score, _for_compiled(state), examples))
-        if len(flagged):
-            # The burst that got a false alarm flagged is usually over by the time that it is labelled.
+        # The burst that got a false alarm flagged is usually over by the time that it is labelled. A
+        # trusted classifier flags ordinary rows too, and its mistakes are for training to mend.
+        if len(flagged) and not state.supervised.trusted:
             scores = np.maximum(scores, np.logical_and(flagged, examples.label == BENIGN))
         return state._replace(supervised=self._supervised.teach(state.supervised, examples, keys, scores))
 

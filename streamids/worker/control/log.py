@@ -109,9 +109,10 @@ def _apply_standing(stream: Stream, event: Event) -> None:
 
 def _teach(stream: Stream, events: Iterable[tuple[int, Event]], *, count: bool) -> None:
     """Without `count`, the lessons train and leave the metrics alone."""
-    uncounted = {} if count else {"verdict": None}
     lessons = (
-        cast(Lesson, event.lesson.model_dump() | uncounted) for _, event in events if isinstance(event, Teach)
+        cast(Lesson, event.lesson.model_dump() | {"count": count})
+        for _, event in events
+        if isinstance(event, Teach)
     )
     while some := list(islice(lessons, _LESSONS_AT_ONCE)):
         stream.teach(some)
