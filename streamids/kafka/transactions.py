@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
+from streamids.kafka.background import in_background
 from streamids.kafka.batches import Partition
 from streamids.kafka.clients import REQUEST_SECONDS, new_producer
 from streamids.kafka.interruptions import InterruptionError, interruptible
@@ -27,6 +29,7 @@ PROPERTIES = {
 _ATTEMPTS = 4
 _REBALANCED = KafkaError.ILLEGAL_GENERATION, KafkaError.REBALANCE_IN_PROGRESS
 _ABORT_SECONDS = 3.0
+_GRACE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,10 @@ class Committer:
             "transaction.timeout.ms": int(timeout_seconds * 1000),
         }
         self._producer = new_producer(settings, PROPERTIES | identity)
-        self._thread = ThreadPoolExecutor(1, "commit")
         self._transaction: _Transaction | None = None
         self._attempts = 0
         # This also ends whatever transaction an earlier producer of the same id left open.
-        self._in_flight: Future[bool] = self._thread.submit(self._initialise)
+        self._launch(self._initialise, REQUEST_SECONDS)
 
     def submit(self, outbox: Outbox, progress: Sequence[Progress], then: Callable[[float], None]) -> None:
         """Start a transaction, once the one before has committed. `then` is told how long it took."""
@@ -70,7 +72,7 @@ class Committer:
 
     def wait(self) -> None:
         """Return when everything submitted has committed, or raise."""
-        while not self._in_flight.result():
+        while not self._outcome():
             # Trying again is safe: no partition changes hands until this member's callbacks have run,
             # and they wait here first.
             assert self._transaction
@@ -79,16 +81,31 @@ class Committer:
 
     def check(self) -> None:
         """Raise if the last transaction has failed, without waiting for one that is under way."""
-        if self._in_flight.done():
+        if self._in_flight.done() or time.monotonic() > self._deadline:
             self.wait()
 
     def close(self) -> None:
-        self._thread.shutdown()
+        # A stuck call still uses the producer. The next one fences it, as both have the same id.
+        if not self._ends_in_time():
+            return
         # A producer that has failed for good raises that again, from every call.
         with suppress(KafkaException):
             self._producer.purge()
         with suppress(KafkaException):
             self._producer.close()
+
+    def _launch(self, calls: Callable[[], bool], their_timeouts: float) -> None:
+        self._deadline = time.monotonic() + their_timeouts + _ABORT_SECONDS + _GRACE_SECONDS
+        self._in_flight: Future[bool] = in_background("commit", calls)
+
+    def _ends_in_time(self) -> bool:
+        """If the broker dies during `send_offsets_to_transaction`, that call may never return."""
+        return bool(wait([self._in_flight], max(self._deadline - time.monotonic(), _GRACE_SECONDS)).done)
+
+    def _outcome(self) -> bool:
+        if not self._ends_in_time():
+            raise InterruptionError("Kafka did not answer a commit")
+        return self._in_flight.result()
 
     def _initialise(self) -> bool:
         with interruptible(self._settings, "start transactions"):
@@ -111,7 +128,7 @@ class Committer:
             except (KafkaException, InterruptionError):
                 self._abort()
                 raise
-        self._in_flight = self._thread.submit(self._commit, transaction, memberships)
+        self._launch(partial(self._commit, transaction, memberships), (len(memberships) + 1) * self._timeout)
 
     def _commit(self, transaction: _Transaction, memberships: Sequence[object]) -> bool:
         """False if it was aborted only because the group's generation moved on meanwhile."""

@@ -8,13 +8,13 @@ from confluent_kafka import KafkaException
 
 from streamids import heap
 from streamids.errors import StreamidsError
+from streamids.kafka.background import in_background
 from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import check_reachable, new_admin
 from streamids.kafka.clients import log as librdkafka_log
 from streamids.kafka.offsets import end_offsets, first_offsets
 from streamids.kafka.reader import BRIEF, TopicReader
 from streamids.kafka.topics import FLOWS, PLANS, ensure_topics, partition_counts, refuse_own_topic
-from streamids.worker.background import in_background
 from streamids.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)

@@ -10,11 +10,11 @@ from confluent_kafka import Message
 
 from streamids.alerts.alert import is_alert_id
 from streamids.errors import StreamidsError
+from streamids.kafka.background import in_background
 from streamids.kafka.batches import Partition
 from streamids.kafka.reader import LOOK_UPS, TopicReader, place_of
 from streamids.kafka.topics import ALERTS, LABEL_REQUESTS
 from streamids.pipeline.verdicts import parse_verdict_id, verdict_id
-from streamids.worker.background import in_background
 from streamids.worker.labels.carried import Carried, CarrierIndex, Place, alert_carrier, request_carrier
 from streamids.worker.labels.flows import FlowFinder
 from streamids.worker.labels.ledger import Ledger
