@@ -67,11 +67,13 @@ class Detect:
     def dump(self) -> Saved:
         stream = self._stream
         notes = {"control": self._control, "status": stream.status(), "alerting": stream.summariser.status()}
-        return Saved(stream.dump(), notes)
+        # Whoever takes over owes the metrics message that was still to come.
+        return Saved(stream.dump(), notes | {"unreported": self._unreported_since is not None})
 
     def restore(self, saved: Saved) -> None:
         self._stream.restore(saved.blob)
         self._control = saved.notes["control"]
+        self._unreported_since = time.monotonic() if saved.notes.get("unreported") else None
 
     def status(self) -> dict[str, Any]:
         return self._stream.status()

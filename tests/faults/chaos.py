@@ -46,6 +46,9 @@ class Chaos:
             for name in list(self._workers):
                 if self._workers[name] is not last:
                     self._terminate(name)
+            # Those that were stopped may have left their last metrics to the next owner.
+            heir = self._start("--until-end")
+            assert heir.wait(600) == 0, heir.log.read_text()
 
     def kill(self):
         self._replace(self._random.choice(sorted(self._workers)))
