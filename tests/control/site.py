@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import polars as pl
+from confluent_kafka import KafkaException
 
 from streamids.formats.records import UNKNOWN
 from streamids.pipeline.snapshot import decode
@@ -68,7 +69,10 @@ class Site:
     def partitions_held(self):
         """By each worker."""
         group = self.deployment.prefix
-        members = self.deployment.admin.describe_consumer_groups([group])[group].result().members
+        try:
+            members = self.deployment.admin.describe_consumer_groups([group])[group].result().members
+        except KafkaException:  # a new broker's coordinator is still loading
+            return []
         return [len(member.assignment.topic_partitions) for member in members]
 
     def alerts(self):
