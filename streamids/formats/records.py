@@ -35,6 +35,21 @@ FLOW_COLUMNS: dict[str, pl.DataType] = {
     "dst_local": pl.Boolean(),
 }
 
+# A DNS, TLS or HTTP record. The addresses and ports are those of its connection, client first.
+NAME_COLUMNS: dict[str, pl.DataType] = {
+    "index": pl.Int64(),  # as in RECORD_COLUMNS
+    "kind": pl.String(),  # dns, tls or http
+    "time": pl.Float64(),
+    "src_ip": pl.String(),
+    "src_port": pl.Int32(),
+    "dst_ip": pl.String(),
+    "dst_port": pl.Int32(),
+    "name": pl.String(),  # the query, SNI or Host: lower case, with no port and no final dot; never null
+    "proxied": pl.Boolean(),  # HTTP that asks a proxy for `name`, by CONNECT or an absolute URI; never null
+    "nonexistent": pl.Boolean(),  # DNS that was answered with NXDOMAIN; never null
+    "answers": pl.List(pl.String()),  # the addresses in a DNS answer, spelt as a flow's are
+}
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -77,3 +92,7 @@ class Parsed:
     skipped: int = 0
     notes: tuple[str, ...] = ()
     """For the user, each said once: the format that was recognised, the columns that are used."""
+    names: pl.DataFrame | None = None
+    """DNS, TLS and HTTP records, in NAME_COLUMNS. They get no verdict, and count among the skipped."""
+    open_connections: pl.DataFrame | None = None
+    """Interim reports, in `index` and FLOW_COLUMNS, with totals since the start. They too are skipped."""
