@@ -10,4 +10,4 @@ resources:
 images:
   - name: streamids
     newName: registry.example.com/streamids
-    newTag: 0.2.0
+    newTag: 0.3.0
