@@ -7,10 +7,15 @@ from typing import Any
 import click
 
 from streamids.cli import commands, runtime
+from streamids.cli.options import refuse_repeats
 from streamids.errors import StreamidsError
 
 
 class _Streamids(click.Group):
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        refuse_repeats(context, arguments)
+        return super().parse_args(context, arguments)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)

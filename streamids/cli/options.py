@@ -3,6 +3,7 @@
 import difflib
 import functools
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -82,6 +83,20 @@ def given_flags(group: type[Settings]) -> list[str]:
         elif value is not None:
             flags += [f"{flag(name)}={each}" for each in (value if isinstance(value, tuple) else [value])]
     return flags
+
+
+def refuse_repeats(context: click.Context, arguments: list[str]) -> None:
+    """An option that takes one value may be given once, in any subcommand: click would keep the last."""
+    command = context.command
+    # Other mistakes are left for the real parse to report.
+    lenient = click.Context(command, context, resilient_parsing=True)
+    _, rest, given = command.make_parser(lenient).parse_args(list(arguments))
+    for option, times in Counter(given).items():
+        if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+            name = max(option.opts, key=len)
+            raise click.UsageError(f"{name} takes one value, and was given {times} times", context)
+    if rest and isinstance(command, click.Group) and (inner := command.get_command(context, rest[0])):
+        refuse_repeats(click.Context(inner, context, rest[0]), rest[1:])
 
 
 def flag(name: str) -> str:

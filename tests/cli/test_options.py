@@ -70,6 +70,27 @@ def test_mistakes_are_named(config):
     assert "is not TOML" in invoke(config("toy_count: 2"))
 
 
+def single_valued(command=main, path=()):
+    for option in command.params:
+        if isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+            yield path, max(option.opts, key=len)
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from single_valued(inner, (*path, name))
+
+
+def test_every_option_that_takes_one_value_refuses_a_second():
+    options = list(single_valued())
+    assert (("allow", "remove"), "--broker") in options
+    for path, name in options:
+        with pytest.raises(click.UsageError, match=f"{name} takes one value, and was given 2 times"):
+            main.make_context("streamids", [*path, name, "1", f"{name}=2"])
+
+
+def test_a_short_and_a_long_flag_are_one_option_and_lists_may_repeat():
+    assert "--last takes one value" in CliRunner().invoke(main, ["tail", "-n1", "x", "--last", "2"]).output
+    assert CliRunner().invoke(main, ["worker", "--topic", "a", "--topic", "b", "-h"]).exit_code == 0
+
+
 def test_no_two_settings_share_a_name():
     def groups(base):
         for group in base.__subclasses__():
