@@ -24,11 +24,12 @@ def _add_landmarks(stored: Message) -> None:
             }
 
 
-# The step at index 0 leads from version 1 to 2.
-_STEPS: list[Callable[[Message], None]] = [_add_landmarks]
+# Each step beside the version that brought it in. A snapshot of an earlier version needs it.
+_STEPS: list[tuple[int, Callable[[Message], None]]] = [(2, _add_landmarks)]
 
 
 def migrated(stored: Message, version: int) -> Message:
-    for step in _STEPS[version - 1 :]:
-        step(stored)
+    for since, step in _STEPS:
+        if version < since:
+            step(stored)
     return stored

@@ -18,7 +18,7 @@ import zstandard
 
 from streamids.errors import StreamidsError
 
-VERSION = 2
+VERSION = 3
 # Far above any model that the settings allow; it stops a small file from expanding without bound.
 LARGEST = 2**30
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import orjson
+import polars as pl
 import pytest
 
 from streamids.alerts.grouping import Grouper
@@ -47,6 +48,20 @@ def test_a_version_1_model_carries_on_as_it_would_have(detector):
 def test_a_table_model_carries_on_as_it_would_have(version, done):
     scores = orjson.loads((version / "table-scores.json").read_bytes())
     assert_carries_on(restored(TABLES, version / "table.model"), version / "next-rows.jsonl", scores, done)
+
+
+def test_a_version_2_flow_model_keeps_its_labels():
+    """Its analyst marked a backup as benign and named a scan. The theft differs from the backup in a host."""
+    stream = restored(StreamSettings(), VERSION_2 / "adaptive.model")
+    status = stream.status()["models"]["flow"]
+    assert (status["warm_up"], status["classifier"], status["pinned_labels"]) == (1, True, 16)
+    records = (VERSION_2 / "next.jsonl").read_bytes().splitlines()
+    then = pl.DataFrame(orjson.loads((VERSION_2 / "verdicts.json").read_bytes()))
+    now = stream.consume(records, np.arange(len(records)) + 9212).verdicts.with_columns(then["kind"])
+    for kind in ("ordinary", "backup again", "theft", "scan again"):
+        before, after = then.filter(kind=kind), now.filter(kind=kind)
+        assert after["anomaly"].mean() == pytest.approx(before["anomaly"].mean(), abs=0.1)
+        assert set(after["likely_class"].drop_nulls()) == set(before["likely_class"].drop_nulls())
 
 
 def test_a_version_1_table_model_can_be_started_from_imported_and_stored_again():
