@@ -1,7 +1,8 @@
 """The stored form of state: snapshots in Kafka and exported models.
 
-    "streamids" 0x00 | version: uint16 | SHA-256 of the body | body
+    "streamids" 0x00 | version: uint16 | SHA-256 | body
 
+The SHA-256 is of the body and, from version 3, of the version before it.
 The body is one zstd frame: a uint32 length, that much JSON, then the bytes of each array in turn.
 In the JSON an array stands as {"$array": [dtype, shape, start]}. All numbers are little-endian.
 """
@@ -45,7 +46,7 @@ def encode(tree: Any) -> bytes:
 
     index = orjson.dumps(tree, default=stash)
     body = zstandard.compress(b"".join([_LENGTH.pack(len(index)), index, *arrays]), level=1)
-    return _HEADER.pack(_MAGIC, VERSION, hashlib.sha256(body).digest()) + body
+    return _HEADER.pack(_MAGIC, VERSION, _checksum(VERSION, body)) + body
 
 
 def version_of(blob: bytes) -> int:
@@ -63,9 +64,8 @@ def version_of(blob: bytes) -> int:
 
 def decode(blob: bytes) -> Any:
     """The tree as its version wrote it. `migrations` brings an older one up to date."""
-    version_of(blob)
-    body = blob[_HEADER.size :]
-    if hashlib.sha256(body).digest() != _HEADER.unpack_from(blob)[2]:
+    version, body = version_of(blob), blob[_HEADER.size :]
+    if _checksum(version, body) != _HEADER.unpack_from(blob)[2]:
         raise StreamidsError("it is corrupt: its checksum does not match")
     try:
         if not 0 < zstandard.frame_content_size(body) <= LARGEST:
@@ -73,6 +73,12 @@ def decode(blob: bytes) -> Any:
         return _read_body(zstandard.decompress(body))
     except (ValueError, TypeError, RecursionError, struct.error, zstandard.ZstdError) as error:
         raise StreamidsError(f"it is corrupt: {error}") from error
+
+
+def _checksum(version: int, body: bytes) -> bytes:
+    digest = hashlib.sha256(version.to_bytes(2, "little") if version >= 3 else b"")
+    digest.update(body)
+    return digest.digest()
 
 
 def _read_body(body: bytes) -> Any:
