@@ -54,6 +54,8 @@ class Alert:
     touched_at: float = 0.0
     """This and `published_at` are wall-clock times."""
     unpublished: bool = True
+    site: str | None = None
+    topics: list[str] = field(default_factory=list)
 
     @property
     def direction(self) -> str | None:
@@ -95,6 +97,13 @@ class Alert:
             "last_time": tally["last"] if self.timed else None,
             "updated": self.published_at,
             "layout": self.layout,
+            "site": self.site,
+            "topics": self.topics or [self.stream.partition(":")[0]],
+            "ended": None,
+            "technique": None,
+            "evidence": {},
+            "series": {},
+            "names": published_listing([], 0),
             "direction": self.direction,
             "likely_class": classes[0][0] if classes else None,
             "flows": tally["flows"],
@@ -115,8 +124,12 @@ class Alert:
 
 
 def _listing(spread: Spread, flows: int) -> dict[str, Any]:
-    top = [{"value": value, "flows": count} for value, count in ranked(spread)[:_LISTED]]
-    return {"count": min(variety(spread), flows), "top": top}
+    top = [{"value": value, "flows": count} for value, count in ranked(spread)]
+    return published_listing(top, min(variety(spread), flows))
+
+
+def published_listing(values: list[Any], count: int) -> dict[str, Any]:
+    return {"count": count, "top": values[:_LISTED], "others": [each["value"] for each in values[_LISTED:]]}
 
 
 def _published(sample: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from streamids.alerts.fields import addresses, sole_endpoints, without_nulls
+from streamids.alerts.fields import addresses, domains, sole_endpoints, without_nulls
 
 ECS_VERSION = "9.4.0"
 # The numbers that Elastic Security gives its own four levels.
@@ -13,6 +13,7 @@ _SEVERITY = {"low": 21, "medium": 47, "high": 73, "critical": 99}
 def ecs_event(alert: dict[str, Any], original: str) -> dict[str, Any]:
     source, destination, protocol, port = sole_endpoints(alert)
     first, last = alert["first_time"], alert["last_time"]
+    names, technique = domains(alert), alert["technique"]
     return without_nulls(
         {
             "@timestamp": _iso(alert["updated"] if last is None else last),
@@ -38,14 +39,27 @@ def ecs_event(alert: dict[str, Any], original: str) -> dict[str, Any]:
             "observer": {"product": "streamids", "type": "ids"},
             "rule": {"name": alert["kind"], "category": alert["likely_class"]},
             "source": {"ip": source, "bytes": alert["src_bytes"]},
-            "destination": {"ip": destination, "port": port, "bytes": alert["dst_bytes"]},
+            "destination": {
+                "ip": destination,
+                "port": port,
+                "bytes": alert["dst_bytes"],
+                "domain": names[0] if alert["names"]["count"] == 1 else None,
+            },
             "network": {
                 "transport": protocol,
                 "direction": alert["direction"],
-                "community_id": alert["samples"][0]["community_id"],
+                "community_id": next((sample["community_id"] for sample in alert["samples"]), None),
+                "name": alert["site"],
             },
-            "related": {"ip": addresses(alert)},
-            "streamids": {name: alert[name] for name in ("status", "severity", "flows")},
+            "related": {"ip": addresses(alert), "hosts": names},
+            "threat": technique
+            and {
+                "framework": "MITRE ATT&CK",
+                "technique": {"id": [technique["id"]], "name": [technique["name"]]},
+            },
+            "streamids": {
+                name: alert[name] for name in ("status", "severity", "flows", "topics", "evidence")
+            },
         }
     )
 

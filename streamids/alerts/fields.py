@@ -1,5 +1,6 @@
 """Values for the fields of published alerts. A typed field holds a value of its type, or is left out."""
 
+from collections.abc import Sequence
 from ipaddress import ip_address
 from typing import Any
 
@@ -15,8 +16,8 @@ def address(text: str | None) -> str | None:
         return None
 
 
-def addresses(alert: dict[str, Any]) -> list[str]:
-    listed = (address(entry["value"]) for end in ("sources", "destinations") for entry in alert[end]["top"])
+def addresses(alert: dict[str, Any], ends: Sequence[str] = ("sources", "destinations")) -> list[str]:
+    listed = (address(entry["value"]) for end in ends for entry in alert[end]["top"])
     return list(dict.fromkeys(filter(None, listed)))
 
 
@@ -26,10 +27,18 @@ def sole_endpoints(alert: dict[str, Any]) -> tuple[str | None, str | None, str |
         alert[name]["top"][0]["value"] if alert[name]["count"] == 1 else None
         for name in ("sources", "destinations", "services")
     )
-    sample = alert["samples"][0]
-    protocol = sample["protocol"] if service else None
-    port = sample["dst_port"] if service == f"{protocol}/{sample['dst_port']}" else None
+    protocol, port = split_service(service) if service and alert["layout"] == "flow" else (None, None)
     return address(source), address(destination), protocol, port
+
+
+def split_service(service: str) -> tuple[str | None, int | None]:
+    """The protocol and port of `tcp/443`, `icmp` or `443`."""
+    protocol, _, port = service.rpartition("/")
+    return (protocol or None, int(port)) if port.isdecimal() else (service, None)
+
+
+def domains(alert: dict[str, Any]) -> list[str]:
+    return [entry["value"] for entry in alert["names"]["top"]]
 
 
 def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import orjson
 
 from streamids.alerts.alert import Alert
 from streamids.alerts.assessment import severity_of
+from streamids.alerts.finding_alert import FindingAlert, id_of
 from streamids.alerts.keys import REOPENS_WITHIN
 from streamids.alerts.routing import Router
 from streamids.alerts.settings import AlertSettings
@@ -28,7 +29,7 @@ class Grouper:
         self._settings = settings
         self._router = Router(settings.alert_quiet_seconds)
         # In the order in which they last had a flow.
-        self._alerts: dict[str, Alert] = {}
+        self._alerts: dict[str, Any] = {}
         self._stored: dict[str, str] = {}
         self._evicted: list[Message] = []
         self._now = 0.0
@@ -44,7 +45,12 @@ class Grouper:
             if summary["type"] == "watermark":
                 self._close_behind(summary["stream"], summary["clock"])
                 continue
+            if summary["type"] in ("finding", "withdrawal"):
+                self._take_finding(summary)
+                continue
             alert = self._router.place(summary)
+            topic = summary["stream"].partition(":")[0]
+            alert.site, alert.topics = self._settings.site_of(topic), sorted({*alert.topics, topic})
             self._alerts.pop(alert.id, None)
             self._alerts[alert.id] = alert
             alert.touched_at = now
@@ -79,11 +85,24 @@ class Grouper:
         return {"alerts": alerts, "keys": keys, "evicted": list(self._evicted), "now": self._now}
 
     def restore(self, state: dict[str, Any]) -> None:
-        alerts = [Alert(**orjson.loads(text)) for text in state["alerts"]]
+        stored = map(orjson.loads, state["alerts"])
+        alerts: list[Any] = [(FindingAlert if "finding" in each else Alert)(**each) for each in stored]
         self._alerts = {alert.id: alert for alert in alerts}
         self._stored = dict(zip(self._alerts, state["alerts"], strict=True))
         self._router.index.restore(orjson.loads(state["keys"]), self._alerts)
         self._evicted, self._now = list(state["evicted"]), state["now"]
+
+    def _take_finding(self, message: Any) -> None:
+        alert = self._alerts.get(alert_id := id_of(message["key"]))
+        withdrawn = message["type"] == "withdrawal"
+        if alert is None and not withdrawn:
+            alert = self._alerts[alert_id] = FindingAlert(alert_id, message)
+        elif alert is None or (alert.withdrawn == withdrawn and (withdrawn or alert.finding == message)):
+            return
+        if not withdrawn:
+            alert.finding, alert.clock = message, message["last_time"]
+        alert.withdrawn, alert.touched_at = withdrawn, self._now
+        self._set_open(alert, not withdrawn)
 
     def _close_behind(self, stream: str, watermark: float) -> None:
         """Only an alert's own stream closes it, since others may be hours ahead."""
@@ -108,7 +127,8 @@ class Grouper:
         leaving = sorted(self._alerts.values(), key=worth)[:_EVICTED_AT_ONCE]
         self._evicted += self._conclude(leaving)
         for alert in leaving:
-            self._router.index.remove(alert)
+            if isinstance(alert, Alert):
+                self._router.index.remove(alert)
             del self._alerts[alert.id]
             self._stored.pop(alert.id, None)
 

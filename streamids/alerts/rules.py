@@ -9,6 +9,8 @@ from pydantic import Field, IPvAnyNetwork, ValidationError, field_validator, mod
 from streamids.errors import StreamidsError
 from streamids.settings import Settings
 
+SITE_NAME = r"\w[\w .-]{0,63}"
+
 
 class AllowRule(Settings):
     """Matches a flow that meets every condition given.

@@ -29,7 +29,8 @@ def native(message: Any) -> dict[str, Any]:
         elif "class_uid" in message:
             message = orjson.loads(message["raw_data"])
         if isinstance(message["id"], str) and isinstance(message["samples"], list):
-            return message
+            # Alerts that earlier releases published lack these.
+            return message | {name: empty for name, empty in _added_fields().items() if name not in message}
     except (KeyError, TypeError, orjson.JSONDecodeError):
         pass
     raise StreamidsError("the message is not a streamids alert")
@@ -40,3 +41,9 @@ def alert_id(message: dict[str, Any]) -> str:
     if "ecs" in message:
         return message["event"]["id"]
     return message["finding_info"]["uid"] if "class_uid" in message else message["id"]
+
+
+def _added_fields() -> dict[str, Any]:
+    names = {"count": 0, "top": [], "others": []}
+    unknown = dict.fromkeys(["site", "ended", "technique"])
+    return {**unknown, "topics": [], "names": names, "evidence": {}, "series": {}}

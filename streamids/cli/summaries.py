@@ -82,12 +82,16 @@ def alert_list(alerts: Iterable[dict[str, Any]], most: int, explained: bool = Fa
                 (severity, SEVERITY_STYLES[severity]),
                 " " * (_INDENT - len(severity)),
                 (printable(alert["title"]), "bold" if explained else ""),
-                (f"  {alert['flows']:,} flow{'s' * (alert['flows'] > 1)}", "dim"),
+                (printable(f" at {alert['site']}") if alert["site"] else ""),
+                (f"  {alert['flows']:,} flow{'s' * (alert['flows'] > 1)}" if alert["flows"] else " ", "dim"),
                 (f" from {since} UTC" if since and explained else "", "dim"),
             )
         )
         if explained:
-            lines.append(Padding(Text(printable(alert["summary"])), (0, 0, 0, _INDENT), expand=False))
+            text = Text(printable(alert["summary"]))
+            if technique := alert["technique"]:
+                text.append(f" ATT&CK {technique['id']}, {technique['name']}.", "dim")
+            lines.append(Padding(text, (0, 0, 0, _INDENT), expand=False))
     if len(ordered) > most:
         lines.append(Text(f"{'':{_INDENT}}and {len(ordered) - most:,} more", "dim"))
     return Group(*lines)

@@ -44,6 +44,10 @@ def _verdict(message: Any) -> str:
     return "warming up" if message["warming_up"] else "anomaly" if message["anomaly"] else "normal"
 
 
+def _alert_summary(alert: Any) -> str:
+    return (f"[{alert['site']}] " if alert["site"] else "") + alert["summary"]
+
+
 def _endpoints(request: Any) -> str | None:
     flow = request["flow"]
     ends = [
@@ -70,7 +74,7 @@ VIEWS = {
         _field("status"),
         _field("flows", 7),
         _field("id", 22),
-        _field("summary"),
+        Column("summary", 0, _alert_summary),
     ],
     topics.VERDICTS: [
         *_SCORED,

@@ -10,19 +10,27 @@ from streamids.alerts.community import community_id
 from streamids.alerts.ocsf import OCSF_VERSION
 from streamids.alerts.shapes import alert_id, native
 from streamids.errors import StreamidsError
-from tests.alerts.traffic import HOST, REMOTE, Deployment, flow, inbound, scan
+from tests.alerts.traffic import HOST, REMOTE, Deployment, finding, flow, inbound, listing, scan
 
 # Each field's type, from ECS's generated/csv/fields.csv.
 ECS_FIELDS = {
     "date": "@timestamp event.created event.start event.end",
     "keyword": "ecs.version message event.id event.kind event.category event.type event.action event.module "
     "event.dataset event.reason event.original observer.product observer.type rule.name rule.category "
-    "network.transport network.direction network.community_id",
+    "network.transport network.direction network.community_id network.name destination.domain "
+    "related.hosts threat.framework threat.technique.id threat.technique.name",
     "long": "event.sequence event.severity source.bytes destination.bytes destination.port",
     "float": "event.risk_score",
     "ip": "source.ip destination.ip related.ip",
 }
-ECS_ARRAYS = {"event.category", "event.type", "related.ip"}
+ECS_ARRAYS = {
+    "event.category",
+    "event.type",
+    "related.ip",
+    "related.hosts",
+    "threat.technique.id",
+    "threat.technique.name",
+}
 ECS_CHECKS = {
     "date": lambda value: datetime.fromisoformat(value).tzinfo,
     "keyword": lambda value: isinstance(value, str),
@@ -35,6 +43,7 @@ ECS_CHECKS = {
 def published(shape):
     run = Deployment(alert_format=shape)
     run.feed([flow(likely_class="c2")]).feed(scan(), 50).feed(inbound(400, 0.01))
+    run.tell(finding(host="10.0.0.7", peer="evil.example", site="paris", names=listing("c2.evil.example")))
     run.feed([flow(src_ip="a name", dst_ip="2001:db8::1", protocol="icmp", direction=None)])
     run.feed([flow(src_ip=None, dst_ip=None, protocol=None) | {"time": None}], layout="other").final()
     return orjson.loads(orjson.dumps(run.messages))
@@ -67,10 +76,20 @@ def test_ocsf_findings_pass_the_schema_of_their_class():
     framework = OcsfJsonSchemaEmbedded(get_ocsf_schema(version=OCSF_VERSION))
     validator = jsonschema.Draft202012Validator(framework.get_class_schema("detection_finding", profiles=[]))
     findings = published("ocsf")
-    for finding in findings:
-        validator.validate(finding)
+    for event in findings:
+        validator.validate(event)
     assert {finding["type_uid"] for finding in findings} == {200401, 200402, 200403}
     assert not validator.is_valid(findings[0] | {"time": "noon"})
+
+
+def test_an_ocsf_observable_s_name_is_the_path_of_an_attribute_that_holds_its_value():
+    checked = set()
+    for event in published("ocsf"):
+        for observable in event.get("observables", ()):
+            array, end, attribute = observable["name"].split(".")
+            assert observable["value"] in [each.get(end, {}).get(attribute) for each in event[array]]
+            checked.add(observable["value"])
+    assert {HOST, REMOTE, "10.0.0.7", "c2.evil.example"} <= checked
 
 
 @pytest.mark.parametrize("shape", ["native", "ecs", "ocsf"])

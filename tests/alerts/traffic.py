@@ -62,6 +62,45 @@ def inbound(count, every, start=0, **fields):
     return [flow(start + n * every, src_ip=address(n), **fields) for n in range(count)]
 
 
+def listing(*values):
+    return {"count": len(values), "top": [{"value": value, "flows": 60} for value in values]}
+
+
+def finding(kind="beacon", host=HOST, peer=REMOTE, site=None, **fields):
+    return {
+        "type": "finding",
+        "key": f"{kind} {site} {host} {peer}",
+        "site": site,
+        "topics": ["flows"],
+        "kind": kind,
+        "host": host,
+        "peer": peer,
+        "risk": 70,
+        "title": f"{kind} from {host} to {peer}",
+        "summary": f"{host} called {peer} every minute.",
+        "technique": {"id": "T1071", "name": "Application Layer Protocol"},
+        "evidence": {"calls": 60},
+        "series": {"pauses": [60.0, 61.0]},
+        "first_time": NOON,
+        "last_time": NOON + 3600,
+        "direction": "outbound",
+        "flows": 60,
+        "unanswered": 0,
+        "src_bytes": 30_000,
+        "dst_bytes": 240_000,
+        "sources": listing(host),
+        "destinations": listing(REMOTE),
+        "services": listing("tcp/443"),
+        "names": listing(),
+        "timeline": {"seconds": 3600, "buckets": [{"time": int(NOON), "flows": 60}]},
+        "samples": [],
+    } | fields
+
+
+def withdrawal(found):
+    return {"type": "withdrawal", "key": found["key"]}
+
+
 def by_time(*streams):
     return sorted((row for stream in streams for row in stream), key=lambda row: row["time"])
 
@@ -94,6 +133,11 @@ class Deployment:
             summaries = orjson.loads(orjson.dumps(self.summariser(partition).summarise(scored)))
             self.summaries += summaries
             self.messages += self.grouper.absorb(summaries, self.now)
+        return self
+
+    def tell(self, *messages):
+        self.summaries += messages
+        self.messages += self.grouper.absorb(orjson.loads(orjson.dumps(messages)), self.now)
         return self
 
     def wait(self, seconds):

@@ -35,9 +35,8 @@ class Carrier(NamedTuple):
 def alert_carrier(message: dict[str, Any]) -> Carrier:
     alert = native(message)
     flagged = {"anomaly": True, "warming_up": False}
-    return Carrier(
-        str(alert["id"]), {str(sample["id"]): _carried(sample | flagged) for sample in alert["samples"]}
-    )
+    samples = (sample for sample in alert["samples"] if "example" in sample)
+    return Carrier(str(alert["id"]), {str(sample["id"]): _carried(sample | flagged) for sample in samples})
 
 
 def request_carrier(message: dict[str, Any]) -> Carrier:
