@@ -45,8 +45,8 @@ CONTEXT = {
 NUMERIC = OWN | CONTEXT
 
 # Signs of an attack by design: a flow with any of these above the level is not to be learnt as normal.
-TELLTALES = ("failed_targets", "beacon", "upload")
-TELLTALE_LEVEL = 0.5
+INDICATORS = ("failed_targets", "beacon", "upload")
+INDICATOR_LEVEL = 0.5
 
 _CATEGORICAL = {
     "port_class": "kind of port",

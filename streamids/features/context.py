@@ -61,8 +61,8 @@ def advance(
     )
     rhythm = Rhythm(*channel.values)
     # Trying the same port again and again is a fault, not a search.
-    probe = keys.fruitless * channel.lapsed(SLOW)
-    stuck = failed * (1 - keys.chore)
+    probe = keys.failed_or_empty * channel.lapsed(SLOW)
+    stuck = failed * (1 - keys.infrastructure)
 
     pair_sums: Sums = {
         "use": (one + surplus / _UPLOAD_WORTH_A_FLOW, LASTING),

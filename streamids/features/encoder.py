@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from streamids.features import flow
+from streamids.features.catalogue import INDICATOR_LEVEL, INDICATORS
 from streamids.features.settings import FeatureSettings
 from streamids.features.space import CLASS_SLOTS, HOSTS, NO_CLASS, FeatureSpace, Rows
 from streamids.features.vocabulary import Vocabulary
@@ -25,7 +26,12 @@ def feature_space(layout: Layout) -> FeatureSpace:
     source = flow.FlowFeatures if layout == FLOW else layout
     names = tuple(name for name, _ in source.categorical)
     sizes = tuple(slots for _, slots in source.categorical)
-    return FeatureSpace(layout.name, source.numeric, names, sizes, tuple(NOT_GIVEN) if layout == FLOW else ())
+    if layout != FLOW:
+        return FeatureSpace(layout.name, source.numeric, names, sizes)
+    indicators = tuple((source.numeric.index(name), INDICATOR_LEVEL) for name in INDICATORS)
+    return FeatureSpace(
+        layout.name, source.numeric, names, sizes, tuple(NOT_GIVEN), logged=True, indicators=indicators
+    )
 
 
 class Encoder:

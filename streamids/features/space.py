@@ -23,6 +23,10 @@ class FeatureSpace:
     slots: tuple[int, ...]
     optional: tuple[str, ...] = ()
     """The categorical features whose code 0 means that the sensor did not give them."""
+    logged: bool = False
+    """The numeric features are on a log scale already."""
+    indicators: tuple[tuple[int, float], ...] = ()
+    """Places of numeric features that are signs of an attack, each with the level above which it counts."""
 
     @property
     def width(self) -> int:

@@ -49,12 +49,12 @@ class Keys(NamedTuple):
     reply: Any
     failed: Any
     """An answer was due, and none came or it was a refusal."""
-    fruitless: Any
+    failed_or_empty: Any
     """It failed, or it opened a connection and sent nothing."""
-    chore: Any
+    infrastructure: Any
     """Names, the time and the like over UDP, which every host repeats and retries."""
     call: Any
-    """A new connection that worked, and no chore."""
+    """A new connection that worked, and is not infrastructure traffic."""
 
 
 class Traits(NamedTuple):
@@ -86,7 +86,7 @@ class TraitReader:
         reply, failed = exchange.is_reply, exchange.failed & ~group
         port = np.where((protocol == TCP) | (protocol == UDP), np.where(reply, src_port, dst_port), -1)
         port_class = categories.port_codes(port)
-        chore = (protocol == UDP) & ((port_class == DNS) | (port_class == HOUSEKEEPING))
+        infrastructure = (protocol == UDP) & ((port_class == DNS) | (port_class == HOUSEKEEPING))
         start = frame["time"].to_numpy()
         keys = Keys(
             client=np.where(reply, identity[1], identity[0]),
@@ -98,9 +98,9 @@ class TraitReader:
             server_home=np.where(reply, home[0], home[1]),
             reply=reply,
             failed=failed,
-            fruitless=failed | exchange.sent_nothing,
-            chore=chore,
-            call=~(failed | exchange.already_open | chore | reply),
+            failed_or_empty=failed | exchange.sent_nothing,
+            infrastructure=infrastructure,
+            call=~(failed | exchange.already_open | infrastructure | reply),
         )
         direction = np.where(known, home[0] * np.uint8(2) + home[1], np.uint8(4))
         codes = (

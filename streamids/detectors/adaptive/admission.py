@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamids.detectors.adaptive.sample import Recent
-from streamids.features.catalogue import TELLTALE_LEVEL, TELLTALES
+from streamids.features.catalogue import INDICATOR_LEVEL, INDICATORS
 from streamids.features.space import FeatureSpace
 from streamids.formats.records import BENIGN, FLOW, UNKNOWN
 
@@ -38,9 +38,9 @@ class Decision(NamedTuple):
 
 def has_telltale(space: FeatureSpace, numeric: jax.Array) -> jax.Array:
     """A slow scan, a beacon or an upload builds up by degrees, and would be followed as change."""
-    names = TELLTALES if space.layout == FLOW.name else ()
+    names = INDICATORS if space.layout == FLOW.name else ()
     places = np.array([space.numeric.index(name) for name in names], int)
-    return jnp.any(numeric[:, places] > TELLTALE_LEVEL, axis=1)
+    return jnp.any(numeric[:, places] > INDICATOR_LEVEL, axis=1)
 
 
 def decide(
