@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from streamids.errors import StreamidsError
 from streamids.formats import registry
 from streamids.formats.sensor import Headerless, Sensor, fold
-from streamids.formats.sensors import flow
+from streamids.formats.sensors import flow, zeek_names
 from streamids.formats.settings import FormatSettings
 
 TABLE = "table"
@@ -41,7 +41,9 @@ class Catalogue:
             raise StreamidsError(f"unknown format {wanted!r}; the formats are {', '.join([*known, TABLE])}")
         # A name also selects its variants: cicflowmeter selects cicflowmeter-features.
         self.sensors = [
-            sensor for name, sensor in known.items() if wanted in (None, name, name.split("-")[0])
+            sensor
+            for sensor in (*registry.SENSORS, *zeek_names.SENSORS)
+            if wanted in (None, sensor.name, sensor.name.split("-")[0])
         ]
         self._others = [sensor.is_other_event for sensor in known.values() if sensor.is_other_event]
         self.wants_table = wanted == TABLE

@@ -55,6 +55,7 @@ class Cells:
         self.causes: dict[int, str] = {}
         """The first fault of each bad row."""
         self.skipped = np.zeros(size, np.bool_)
+        self.interim = np.zeros(size, np.bool_)
         self.unknown: Numbers = np.full(size, np.nan)
         self._fields = fields
         self._words: dict[str, Words] = {}
@@ -66,6 +67,10 @@ class Cells:
     def skip(self, rows: Mask) -> None:
         """Mark rows as another kind of event. They are not rejected, whatever their fields hold."""
         self.skipped |= rows
+
+    def mark_interim(self, rows: Mask) -> None:
+        """Mark reports of connections that are still open. They count as skipped, sound or not."""
+        self.interim |= rows
 
     def reject(self, rows: Mask, name: str, fault: str) -> None:
         if rows.any():
@@ -136,6 +141,10 @@ class Cells:
             assert not isinstance(field, np.ndarray), f"{name} is declared as a number"
             self._words[name] = field if isinstance(field, Words) else Words.of(field)
         return self._cleaned(name, self._words[name], clean)
+
+    def written(self, name: str) -> pl.Series:
+        """Text as it stands, unchecked."""
+        return self._series(name) if name in self else pl.Series(dtype=pl.String).clear(self.size)
 
     def coded(self, name: str, code: Spelt) -> Numbers:
         """Like `text`, for text that stands for a number."""

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamids.formats.cells import Field
-from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape
+from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape, joined
 from streamids.formats.words import TextColumn
 
 MAX_DECODERS = 8
@@ -25,11 +25,12 @@ _STEP = 256
 _PACKED_FLOAT = np.dtype([("marker", "u1"), ("value", ">f8")])
 
 _SCALAR = str | float | bool | None
-_UNUSED = _SCALAR | list[_SCALAR]
+_ITEM = _SCALAR | dict[str, _SCALAR | list[_SCALAR] | dict[str, _SCALAR]]
+_UNUSED = _SCALAR | list[_ITEM]
 _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 Types = dict[Path, Any]
-"""By path: dict for an object, _UNUSED, str, float, int, bool, or None while only null has been seen."""
+"""By path: dict for an object, list, _UNUSED, str, float, int, bool, or None if only null was seen."""
 
 
 class Decoder:
@@ -41,16 +42,17 @@ class Decoder:
         }
         for path in types:
             self._children[path[:-1]].append(path)
-        leaves = [
-            path for path in (*plan.fields.values(), *plan.carriers) if types[path] in (str, float, int, bool)
-        ]
+        read = dict.fromkeys((*plan.fields.values(), *plan.carriers, *plan.origins))
+        leaves = [path for path in read if types[path] in (str, float, int, bool, list)]
+        lists = plan.sensor.lists if plan.sensor else {}
+        self._lists = {plan.fields[name]: key for name, key in lists.items() if name in plan.fields}
         used = {path[:depth] for path in leaves for depth in range(len(path) + 1)}
         self._used = {
             parent: {path: place for place, path in enumerate(paths) if path in used}
             for parent, paths in self._children.items()
         }
-        self._floats = [path for path in dict.fromkeys(leaves) if types[path] is float]
-        self._texts = [path for path in leaves if types[path] is str and path not in plan.carriers]
+        self._floats = [path for path in leaves if types[path] is float]
+        self._texts = [path for path in leaves if types[path] in (str, list) and path not in plan.carriers]
         self._decode = msgspec.json.Decoder(self._struct(())).decode
 
     def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, Field], list[int]]:
@@ -66,7 +68,8 @@ class Decoder:
             if structs and self._floats:
                 numbers[:, taken : taken + len(structs)] = _table(list(map(values.pop, self._floats)))
             for path, column in values.items() if structs else ():
-                others[path].extend(column)
+                key = self._lists.get(path)
+                others[path].extend(column if key is None else [joined(value, key) for value in column])
         taken = len(messages) - len(refused)
         self.hits = self.hits // 2 + taken
         columns: dict[Path, Field] = others | {path: others[path].whole() for path in self._texts}
@@ -100,6 +103,8 @@ class Decoder:
             if kind is dict:
                 kind = self._struct(path)
                 default = None if path in self.required else kind()
+            elif kind is list:
+                kind = _UNUSED
             elif kind is not None and path not in self.plan.carriers:
                 kind = (_INT64 if kind is int else kind) | None
             if path in self.required:
@@ -141,10 +146,13 @@ def _types(plan: Plan, flat: dict[Path, Any]) -> Types | None:
     for path, value in flat.items():
         # msgspec cannot name a key that needs escaping.
         plain = path[-1].isprintable() and not {'"', "\\"} & set(path[-1]) and 0 < len(path[-1]) < 100
-        nested = type(value) is list and any(type(item) in (dict, list) for item in value)
-        if not plain or nested or len(path) >= MAX_DEPTH:
+        if not plain or len(path) >= MAX_DEPTH or (type(value) is list and not _is_shallow(value)):
             return None
         types[path] = dict if type(value) is dict else _UNUSED
+    for path in plan.origins:
+        if type(flat[path]) not in (str, dict, type(None)):
+            return None
+        types[path] = None if flat[path] is None else type(flat[path])
     if plan.sensor is None:
         return types | dict.fromkeys(carriers, str) if carriers else None
     for name, path in plan.fields.items():
@@ -153,10 +161,21 @@ def _types(plan: Plan, flat: dict[Path, Any]) -> Types | None:
             kind = float
         if kind is dict and name in plan.sensor.shadowed:
             continue
+        if name in plan.sensor.lists and kind is not dict:
+            types[path] = list
+            continue
         if kind in (dict, list, bool if name in plan.sensor.numbers else float):
             return None
         types[path] = None if flat[path] is None else kind
     return types
+
+
+def _is_shallow(array: list[Any]) -> bool:
+    try:
+        msgspec.convert(array, _UNUSED)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _carriers(plan: Plan, flat: dict[Path, Any]) -> list[Path]:

@@ -5,14 +5,14 @@ import math
 import re
 from collections.abc import Container, Generator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from streamids.formats.catalogue import Catalogue, split_line
-from streamids.formats.headers import Header, sensor_header
+from streamids.formats.headers import Header, log_name, sensor_header
 from streamids.formats.one_message import MAX_MESSAGE_BYTES
 
 _MAX_LINES_IN_CELL = 20
@@ -46,6 +46,7 @@ class RowSplitter:
         self._header = header
         self._catalogue = catalogue
         self._footer_lines = 0
+        self._next_log: str | None = None
         self._numbers: set[str] = set()
 
     def split(self, blocks: Iterator[bytes], line: int) -> Iterator[Rows]:
@@ -135,9 +136,11 @@ class RowSplitter:
         if (len(cells) != width or self._telltale().decode() in text or bare[0] == "#") and (
             other := sensor_header(text, self._catalogue)
         ):
+            other, self._next_log = replace(other, log=self._next_log), None
             self._header = header if other == header else other
             return None
-        if bare[0] == "#" and (len(cells) != width or bare.startswith("#types")):
+        if bare[0] == "#" and (len(cells) != width or bare.startswith(("#types", "#path"))):
+            self._next_log = log_name(bare) or self._next_log
             return None
         if len(cells) < width or any(cell.strip() for cell in cells[width:]):
             rows.causes[number] = f"the row has {len(cells)} fields; {width} are expected"

@@ -17,8 +17,9 @@ from streamids.formats.delimited import Rows
 from streamids.formats.dialect import SAMPLE_ROWS
 from streamids.formats.json_file import Texts
 from streamids.formats.messages import MessageParser
-from streamids.formats.normalise import Normaliser, Outcome
+from streamids.formats.normalise import Normaliser
 from streamids.formats.one_message import MessageReader
+from streamids.formats.origins import INTERIM_LOG, is_interim
 from streamids.formats.records import Parsed, Records, Reject
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Unusable, flatten
@@ -43,6 +44,8 @@ class Messages:
     """On request, each message's flow time, or NaN."""
     sources: list[str | None] | None = None
     """On request, each message's source address, or None."""
+    has_flows: bool = False
+    """On request, whether any message is a flow."""
 
 
 def read_files(
@@ -52,11 +55,16 @@ def read_files(
     flows = 0
     for batch in _Reader(settings).batches(paths, progress):
         parsed = batch.parse()
-        if parsed.records:
-            places = np.sort(np.concatenate([found.frame["index"].to_numpy() for found in parsed.records]))
-            parsed = replace(parsed, records=[_counted(found, places, flows) for found in parsed.records])
-            flows += len(places)
-        yield parsed
+        indices = [found.frame["index"].to_numpy() for found in parsed.records]
+        places = np.sort(np.concatenate([np.empty(0, np.int64), *indices]))
+        names, still_open = parsed.names, parsed.open_connections
+        yield replace(
+            parsed,
+            records=[Records(found.layout, _counted(found.frame, places, flows)) for found in parsed.records],
+            names=None if names is None else _counted(names, places, flows),
+            open_connections=None if still_open is None else _counted(still_open, places, flows),
+        )
+        flows += len(places)
 
 
 def read_messages(
@@ -73,18 +81,23 @@ def read_messages(
         if details:
             times = np.full(len(messages.values), np.nan)
             sources = np.full(len(messages.values), None)
-            for found in parser.parse(messages.values).records:
+            parsed = parser.parse(messages.values)
+            for frame in (parsed.names, parsed.open_connections):
+                if frame is not None:
+                    sources[frame["index"].to_numpy()] = frame["src_ip"].to_numpy()
+            for found in parsed.records:
                 for name, column in (("time", times), ("src_ip", sources)):
                     if name in found.frame.columns:
                         column[found.frame["index"].to_numpy()] = found.frame[name].to_numpy()
-            messages = replace(messages, times=times, sources=sources.tolist())
+            messages = replace(
+                messages, times=times, sources=sources.tolist(), has_flows=bool(parsed.records)
+            )
         yield messages
 
 
-def _counted(found: Records, places: NDArray[np.int64], before: int) -> Records:
-    whole = found.frame.height == len(places)
-    ranks = np.arange(len(places)) if whole else np.searchsorted(places, found.frame["index"].to_numpy())
-    return Records(found.layout, found.frame.with_columns(pl.Series("index", ranks + before)))
+def _counted(frame: pl.DataFrame, places: NDArray[np.int64], before: int) -> pl.DataFrame:
+    """Turn places in a batch into the count of flows before each record."""
+    return frame.with_columns(pl.Series("index", np.searchsorted(places, frame["index"].to_numpy()) + before))
 
 
 @dataclass
@@ -108,12 +121,16 @@ class _JsonBatch(_Batch):
     parser: MessageParser
 
     def parse(self) -> Parsed:
-        parsed = self.parser.parse(self.texts.values)
+        parsed = self.parser.parse(self.texts.values, self.file)
         rejects = [replace(bad, index=self.texts.lines[bad.index], file=self.file) for bad in parsed.rejects]
         return replace(parsed, rejects=rejects, notes=tuple(f"{self.file}: {note}" for note in parsed.notes))
 
     def messages(self) -> Messages:
-        return Messages(self.texts.values, table=self.parser.reader.infers_tables)
+        values, own = self.texts.values, self.parser.reader.infers_tables
+        if is_interim(self.file) and not own:
+            # The file's name does not travel with a message.
+            values = [value.replace(b"{", b'{"_path":"%b",' % INTERIM_LOG.encode(), 1) for value in values]
+        return Messages(values, table=own)
 
 
 @dataclass(kw_only=True)
@@ -123,10 +140,8 @@ class _TableBatch(_Batch):
     normaliser: Normaliser
 
     def parse(self) -> Parsed:
-        raw = self.table.raw(self.rows)
-        outcome = Outcome([raw] if raw else [], self.rows.causes, self.rows.skipped)
-        records = self.normaliser.records(outcome)
-        return Parsed(records, self._rejects(), outcome.skipped, self.notes)
+        parsed = self.normaliser.parsed(self.table.outcome(self.rows))
+        return replace(parsed, rejects=self._rejects(), notes=self.notes)
 
     def messages(self) -> Messages:
         values = self.table.messages(self.rows)
@@ -174,7 +189,7 @@ class _Reader:
                 continue
             notes: tuple[str, ...] = ()
             if table is None or table.header != content.header:
-                table = TableFile(content, self._catalogue, self._may_be_own_table(source))
+                table = TableFile(content, self._catalogue, self._may_be_own_table(source), source.name)
                 if table.description not in self._said:
                     self._said.add(table.description)
                     notes = (f"{source.name}: {table.description}",)

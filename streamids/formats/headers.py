@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from streamids.errors import StreamidsError
 from streamids.formats.catalogue import SEPARATORS, Catalogue, could_be_header, split_line
@@ -23,6 +23,8 @@ class Header:
     zeek: bool = False
     wide_gaps: bool = False
     """IoT-23 joins its label columns to Zeek's with three spaces."""
+    log: str | None = None
+    """What Zeek's #path line calls the log."""
 
     def is_repeated_by(self, cells: Sequence[str]) -> bool:
         return len(cells) == len(self.columns) and list(map(fold, _distinct(cells))) == list(
@@ -46,13 +48,19 @@ def sensor_header(line: str, catalogue: Catalogue) -> Header | None:
     return None
 
 
+def log_name(line: str) -> str | None:
+    path = re.match(r"\ufeff?#path\W+(\w[\w.-]*)", line)
+    return path[1] if path else None
+
+
 def find_header(lines: Sequence[str], catalogue: Catalogue) -> tuple[Header, int] | None:
     """The header, and the position of the first line after it."""
     if any(line[:10].lower() == "@attribute" for line in lines):
         return _arff_header(lines)
     for position, line in enumerate(lines[:MAX_TITLE_LINES]):
         if header := sensor_header(line, catalogue):
-            return header, position + 1
+            log = next(filter(None, map(log_name, reversed(lines[:position]))), None)
+            return replace(header, log=log), position + 1
         if not line.startswith("#") and (headerless := catalogue.headerless(line)):
             form, separator, _ = headerless
             # Earlier lines with as many separators as half a row are bad rows, not titles.

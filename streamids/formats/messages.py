@@ -3,19 +3,23 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamids.formats import decoders
+from streamids.formats.cells import Field
 from streamids.formats.line_decoder import LineDecoder
 from streamids.formats.normalise import Normaliser, Outcome, Raw
 from streamids.formats.one_message import MAX_ENVELOPES, MAX_MESSAGE_BYTES, MessageReader, Row, unframed
+from streamids.formats.origins import is_interim
 from streamids.formats.records import Parsed, Reject
 from streamids.formats.sensor import Headerless, Sensor
 from streamids.formats.settings import FormatSettings
-from streamids.formats.shapes import Unusable
+from streamids.formats.shapes import Path, Plan, Unusable
+from streamids.formats.words import Words
 
 # Compiling a decoder costs as much as reading some hundreds of messages without one.
 _MESSAGES_PER_LESSON = 200
@@ -33,8 +37,9 @@ class MessageParser:
         self._credit = 12 * _MESSAGES_PER_LESSON
         self._announced: set[Sensor] = set()
 
-    def parse(self, values: Sequence[bytes | None]) -> Parsed:
-        outcome = Outcome()
+    def parse(self, values: Sequence[bytes | None], origin: str = "") -> Parsed:
+        """`origin` is the name of the topic or file, which may say what log this is."""
+        outcome = Outcome(interim=set(range(len(values))) if is_interim(origin) else set())
         messages: Any = values
         places = np.arange(len(values))
         if not all(values) or max(map(len, messages), default=0) > MAX_MESSAGE_BYTES:
@@ -51,9 +56,9 @@ class MessageParser:
 
         sensors = dict.fromkeys(raw.sensor for raw in outcome.raw if raw.sensor not in self._announced)
         self._announced.update(sensors)
-        records = self._normaliser.records(outcome)
+        parsed = self._normaliser.parsed(outcome)
         rejects = [Reject(place, cause, values[place]) for place, cause in sorted(outcome.causes.items())]
-        return Parsed(records, rejects, outcome.skipped, tuple(map(self.reader.describe, sensors)))
+        return replace(parsed, rejects=rejects, notes=tuple(map(self.reader.describe, sensors)))
 
     def dump(self) -> dict[str, Any]:
         tables = [list(map(list, roles.items())) for roles in self.reader.tables.values()]
@@ -77,7 +82,9 @@ class MessageParser:
             if found is None:
                 outcome.skipped += 1
             else:
-                rows[found[0]][place] = found[1]
+                rows[found.sensor][place] = found.row
+                if found.interim:
+                    outcome.interim.add(place)
         outcome.raw.extend(_raw(sensor, found) for sensor, found in rows.items())
         if self._fast:
             self._learn()
@@ -106,18 +113,27 @@ class MessageParser:
             if len(refused) == len(messages):
                 continue
             taken = np.delete(places, refused) if refused else places
+            outcome.interim.update(_interim_places(decoder.plan, columns, taken))
             if decoder.plan.sensor:
                 fields = {
                     name: columns[path] for name, path in decoder.plan.fields.items() if path in columns
                 }
                 outcome.raw.append(Raw(decoder.plan.sensor, taken, fields))
             else:
-                lines: Any = columns.popitem()[1]
+                lines: Any = next(columns[path] for path in decoder.plan.carriers if path in columns)
                 left += self._decode(list(map(str.encode, lines)), taken, depth + 1, outcome)
             messages, places = [messages[position] for position in refused], places[refused]
         return left + [
             (place, message, depth) for place, message in zip(places.tolist(), messages, strict=True)
         ]
+
+
+def _interim_places(plan: Plan, columns: dict[Path, Field], places: NDArray[np.int64]) -> list[int]:
+    interim = np.full(len(places), plan.tagged_interim)
+    for path in columns.keys() & plan.origins:
+        origins: Any = columns[path]
+        interim |= (origins if isinstance(origins, Words) else Words.of(origins)).where(is_interim)
+    return list(places[interim].tolist())
 
 
 def _size_fault(value: bytes | None) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamids.formats import names
 from streamids.formats.cells import Cells, Column, Columns, Field
 from streamids.formats.labels import Meaning, by_name, class_name
 from streamids.formats.records import (
@@ -17,14 +18,18 @@ from streamids.formats.records import (
     BENIGN,
     FLOW,
     FLOW_COLUMNS,
+    NAME_COLUMNS,
     RECORD_COLUMNS,
     UNKNOWN,
     Layout,
+    Parsed,
     Records,
 )
 from streamids.formats.sensor import Sensor
 from streamids.formats.settings import FormatSettings
-from streamids.formats.words import Words
+from streamids.formats.words import Mask, Words
+
+_NOTHING = pl.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Outcome:
     raw: list[Raw] = field(default_factory=list)
     causes: dict[int, str] = field(default_factory=dict)
     skipped: int = 0
+    interim: set[int] = field(default_factory=set)
+    """The places of records that came from a log of open connections."""
 
 
 class Normaliser:
@@ -52,12 +59,16 @@ class Normaliser:
         self.memory: dict[str, dict[str, Any]] = {}
         """What each sensor remembers in order to find repeats."""
 
-    def records(self, outcome: Outcome) -> list[Records]:
+    def parsed(self, outcome: Outcome) -> Parsed:
         """Normalise the outcome's rows, adding to its causes and skips. `index` is a row's place."""
         by_sensor: dict[Sensor, list[pl.DataFrame]] = defaultdict(list)
+        named: list[pl.DataFrame] = []
+        still_open: list[pl.DataFrame] = []
         for raw in outcome.raw:
-            if not (frame := self._frame(raw, outcome)).is_empty():
+            if not (frame := self._frame(raw, outcome, still_open)).is_empty():
                 by_sensor[raw.sensor].append(frame)
+            if not (frame := self._names(raw)).is_empty():
+                named.append(frame)
         by_layout: dict[Layout, list[pl.DataFrame]] = defaultdict(list)
         for sensor, frames in by_sensor.items():
             frame = in_order(frames)
@@ -69,13 +80,36 @@ class Normaliser:
             if not frame.is_empty():
                 by_layout[sensor.layout].append(frame)
         records = [Records(layout, in_order(frames)) for layout, frames in by_layout.items()]
-        return sorted(records, key=lambda found: found.frame["index"][0])
+        return Parsed(
+            sorted(records, key=lambda found: found.frame["index"][0]),
+            skipped=outcome.skipped,
+            names=in_order(named) if named else None,
+            open_connections=in_order(still_open) if still_open else None,
+        )
 
-    def _frame(self, raw: Raw, outcome: Outcome) -> pl.DataFrame:
+    def _cells(self, raw: Raw) -> Cells:
+        ignored = set(map(raw.sensor.field_for, self._settings.ignore))
+        order = self._settings.date_order or raw.sensor.date_order
+        return Cells(raw.fields, len(raw.places), order, self._settings.time_zone, ignored)
+
+    def _names(self, raw: Raw) -> pl.DataFrame:
+        reader = raw.sensor.names
+        if reader is None or raw.fields.keys().isdisjoint(reader.marks):
+            return _NOTHING
+        cells = self._cells(raw)
+        columns = reader.read(cells) | {"index": pl.Series(raw.places)}
+        kinds = NAME_COLUMNS | {"answers": pl.String()}
+        frame = pl.DataFrame({name: _series(values, kinds[name]) for name, values in columns.items()})
+        return names.tidy(frame.filter(pl.Series(~(cells.skipped | _faulty(cells)))))
+
+    def _frame(self, raw: Raw, outcome: Outcome, still_open: list[pl.DataFrame]) -> pl.DataFrame:
         sensor, size = raw.sensor, len(raw.places)
-        ignored = set(map(sensor.field_for, self._settings.ignore))
-        order = self._settings.date_order or sensor.date_order
-        cells = Cells(raw.fields, size, order, self._settings.time_zone, ignored)
+        if sensor.normalise is None:
+            outcome.skipped += size
+            return _NOTHING
+        cells = self._cells(raw)
+        if sensor.has_interim_logs and outcome.interim:
+            cells.mark_interim(np.isin(raw.places, list(outcome.interim)))
         columns = sensor.normalise(cells) | self._labels(sensor, cells)
         schema = _schema(sensor.layout)
         series = {
@@ -85,12 +119,14 @@ class Normaliser:
         series |= {name: _series(values, schema.get(name)) for name, values in columns.items()}
         frame = pl.DataFrame({name: series[name] for name in schema | series})
 
-        dropped = cells.skipped.copy()
-        outcome.skipped += int(dropped.sum())
+        skipped, faulty = cells.skipped | cells.interim, _faulty(cells)
+        outcome.skipped += int(skipped.sum())
         for row, cause in cells.causes.items():
-            if not cells.skipped[row]:
+            if not skipped[row]:
                 outcome.causes[int(raw.places[row])] = f"{sensor.name}: {cause}"
-                dropped[row] = True
+        if (reports := cells.interim & ~cells.skipped & ~faulty).any():
+            still_open.append(frame.filter(pl.Series(reports)).select("index", *FLOW_COLUMNS))
+        dropped = skipped | faulty
         return frame.filter(pl.Series(~dropped)) if dropped.any() else frame
 
     def _labels(self, sensor: Sensor, cells: Cells) -> Columns:
@@ -107,6 +143,12 @@ class Normaliser:
         named = cells.text("label", lambda text: meaning(text).attack_class)
         named = named.otherwise(cells.text("attack_class", class_name))
         return {"label": label, "attack_class": named.unless(label != ATTACK)}
+
+
+def _faulty(cells: Cells) -> Mask:
+    rows = np.zeros(cells.size, np.bool_)
+    rows[list(cells.causes)] = True
+    return rows
 
 
 def in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:

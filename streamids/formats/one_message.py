@@ -1,19 +1,29 @@
 """The general path: one message, in any spelling and any envelope, to its sensor and raw fields."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 from streamids.errors import StreamidsError
 from streamids.formats import own_table
 from streamids.formats.catalogue import SEPARATORS, Catalogue, could_be_header, split_line
+from streamids.formats.origins import is_interim
 from streamids.formats.sensor import Headerless, Sensor, fold, names
 from streamids.formats.settings import FormatSettings
-from streamids.formats.shapes import Path, Plan, Shape, Unusable, as_text, flatten, plan_for
+from streamids.formats.shapes import Path, Plan, Shape, Unusable, as_text, flatten, joined, plan_for
 
 Row = dict[str, str | None]
-Found = tuple[Sensor, Row] | None
+
+
+class Record(NamedTuple):
+    sensor: Sensor
+    row: Row
+    interim: bool = False
+    """Whether the message says that it comes from a log of open connections."""
+
+
+Found = Record | None
 """None stands for another kind of event, which is skipped."""
 
 MAX_MESSAGE_BYTES = 1 << 20
@@ -51,12 +61,15 @@ class MessageReader:
         if plan.other_event:
             return None
         found: Found
+        interim = plan.tagged_interim or any(is_interim(flat[path]) for path in plan.origins)
         if plan.sensor:
-            found = plan.sensor, _row(plan, flat)
+            found = Record(plan.sensor, _row(plan, flat), interim)
         elif (line := self._carried(plan, flat)) is not None:
             if depth == MAX_ENVELOPES:
                 raise Unusable(f"the record is inside more than {MAX_ENVELOPES} envelopes")
             found = self.read(line.encode(), depth + 1)
+            if found and interim:
+                found = found._replace(interim=True)
             if self.infers_tables:
                 return found
         else:
@@ -132,7 +145,7 @@ class MessageReader:
         except StreamidsError as error:
             raise Unusable(str(error)) from None
         plan = self.plan(tuple(flat))
-        return (plan.sensor, _row(plan, flat)) if plan.sensor else None
+        return Record(plan.sensor, _row(plan, flat)) if plan.sensor else None
 
     def _read_line(self, message: bytes) -> Found:
         if message[:1] == b"\0":
@@ -153,7 +166,7 @@ class MessageReader:
             plan = self.plan(tuple(flat))
             if plan.sensor:
                 self.line_examples[form, separator] = plan
-                return plan.sensor, _row(plan, flat)
+                return Record(plan.sensor, _row(plan, flat))
             return None if plan.other_event else self._read_new_table(flat)
         if could_be_header(line) and any(self.catalogue.recognise(split_line(line, at)) for at in SEPARATORS):
             return None
@@ -187,8 +200,14 @@ def _row(plan: Plan, flat: Mapping[Path, Any]) -> Row:
     row = {}
     for name, path in plan.fields.items():
         value = flat[path]
-        if type(value) not in _JSON_KINDS:
+        if type(value) is list and value and name in plan.sensor.innermost:
+            value = value[-1]
+        if name in plan.sensor.lists:
+            row[name] = joined(value, plan.sensor.lists[name])
+        elif type(value) not in _JSON_KINDS:
             row[name] = as_text(value)
+        elif plan.sensor.names and name in plan.sensor.names.fields:
+            continue
         elif type(value) is list or name not in plan.sensor.shadowed:
             raise Unusable(f"{plan.sensor.name}: {name} is {_JSON_KINDS[type(value)]}, not a single value")
     return row

@@ -47,6 +47,7 @@ NAME_COLUMNS: dict[str, pl.DataType] = {
     "name": pl.String(),  # the query, SNI or Host: lower case, with no port and no final dot; never null
     "proxied": pl.Boolean(),  # HTTP that asks a proxy for `name`, by CONNECT or an absolute URI; never null
     "nonexistent": pl.Boolean(),  # DNS that was answered with NXDOMAIN; never null
+    "reply": pl.Boolean(),  # a DNS answer whose query has a record of its own (Suricata); never null
     "answers": pl.List(pl.String()),  # the addresses in a DNS answer, spelt as a flow's are
 }
 

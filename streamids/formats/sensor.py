@@ -10,6 +10,7 @@ import polars as pl
 
 from streamids.formats.cells import Cells, Columns
 from streamids.formats.labels import Meaning, by_keyword
+from streamids.formats.names import NameReader
 from streamids.formats.records import FLOW, Layout
 from streamids.formats.words import Mask
 
@@ -49,7 +50,8 @@ class Sensor:
     numbers: tuple[str, ...]
     """The numeric and time fields that `normalise` reads."""
     texts: tuple[str, ...]
-    normalise: Callable[[Cells], Columns]
+    normalise: Callable[[Cells], Columns] | None
+    """None for a log that holds names and no flows."""
     example: Mapping[str, Any]
     """One valid record, for the shared tests, the fuzzer and the benchmark."""
     layout: Layout = FLOW
@@ -65,6 +67,13 @@ class Sensor:
     """Knows the sensor's other logs by their folded keys."""
     repeats: Callable[[pl.DataFrame, dict[str, Any]], Mask] | None = None
     """Finds records that repeat earlier ones. The dictionary is its memory, and must stay JSON."""
+    lists: Mapping[str, str] = field(default_factory=dict)
+    """Text fields that may be arrays, which are joined by commas. Each has the key to read in an object."""
+    innermost: tuple[str, ...] = ()
+    """Fields that are arrays for a tunnel, outermost first."""
+    names: NameReader | None = None
+    has_interim_logs: bool = False
+    """Whether only the name of its log tells a report of an open connection from a flow."""
 
     @cached_property
     def spellings(self) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """Where the record is in a JSON message. That follows from the message's keys alone: its shape."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import orjson
 
 from streamids.formats.catalogue import Catalogue
+from streamids.formats.origins import ORIGIN_KEYS, is_interim
 from streamids.formats.own_table import Table
 from streamids.formats.sensor import Sensor
 
@@ -38,6 +39,12 @@ class Plan:
     other_event: bool = False
     contested: frozenset[Path] = frozenset()
     """Paths that were preferred to another spelling of their field."""
+    origins: tuple[Path, ...] = ()
+    """Values that may name the log which the record came from."""
+
+    @property
+    def tagged_interim(self) -> bool:
+        return any(map(is_interim, self.root))
 
 
 def flatten(document: dict[str, Any]) -> dict[Path, Any]:
@@ -65,12 +72,21 @@ def as_text(value: Any) -> str | None:
     return orjson.dumps(value).decode()
 
 
+def joined(value: Any, key: str) -> str | None:
+    """An array's texts, or those under `key` in its objects, as Zeek writes a list in TSV."""
+    if type(value) is not list:
+        return value if type(value) is str else None
+    items = [item.get(key) if type(item) is dict else item for item in value]
+    return ",".join([item for item in items if type(item) is str])
+
+
 def plan_for(shape: Shape, catalogue: Catalogue, tables: Sequence[Table]) -> Plan:
     """Adding keys to a shape can only move its plan up this function, which decoders.py relies on."""
     roots = list(_roots(shape))
     for root, paths, columns in roots:
         if sensor := catalogue.recognise(columns):
-            return _bound(sensor, root, paths, columns, catalogue)
+            plan = _bound(sensor, root, paths, columns, catalogue)
+            return replace(plan, origins=_origins(shape)) if sensor.has_interim_logs else plan
     if any(catalogue.is_other_event(columns) for _, _, columns in roots):
         return Plan(other_event=True)
     present = set(shape)
@@ -79,7 +95,11 @@ def plan_for(shape: Shape, catalogue: Catalogue, tables: Sequence[Table]) -> Pla
     for table in tables:
         if table.holds(set(columns)):
             return _bound(table, (), paths, columns, catalogue)
-    return Plan(carriers=carriers)
+    return Plan(carriers=carriers, origins=_origins(shape))
+
+
+def _origins(shape: Shape) -> tuple[Path, ...]:
+    return tuple(path for path in shape if path[-1] in ORIGIN_KEYS)
 
 
 def _roots(shape: Shape) -> Iterator[tuple[Path, list[Path], list[str]]]:

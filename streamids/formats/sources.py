@@ -22,6 +22,7 @@ import zstandard
 
 from streamids.errors import StreamidsError
 from streamids.formats.one_message import MAX_MESSAGE_BYTES
+from streamids.formats.origins import reading_order
 
 Progress = Callable[[int, int | None], None]
 
@@ -78,9 +79,9 @@ class Source:
     damage: str | None = None
     """Why the content ended early, if it did."""
 
-    def opening(self) -> bytes:
+    def opening(self, size: int = 8) -> bytes:
         try:
-            return bytes(self.stream.peek(8)[:8])
+            return bytes(self.stream.peek(size)[:size])
         except _DAMAGE as error:
             self.damage = str(error)
             return b""
@@ -169,10 +170,10 @@ def _is_pipe(stream: Any) -> bool:
 def _files(path: Path) -> list[Path]:
     if str(path) == "-" or not path.is_dir():
         return [path]
-    files = sorted(file for file in path.rglob("*") if file.is_file() and _is_visible(file.relative_to(path)))
+    files = [file for file in path.rglob("*") if file.is_file() and _is_visible(file.relative_to(path))]
     if not files:
         raise StreamidsError(f"there are no files in {path}")
-    return files
+    return sorted(files, key=lambda file: reading_order(file.parts))
 
 
 def _is_visible(path: Path) -> bool:
@@ -201,12 +202,10 @@ def _unpacked(source: Source, layers: int) -> Iterator[Source]:
         return
     try:
         with source.seekable() as stream, zipfile.ZipFile(stream) as archive:
-            members = sorted(
-                name for name in archive.namelist() if name[-1:] != "/" and _is_visible(Path(name))
-            )
+            members = [name for name in archive.namelist() if name[-1:] != "/" and _is_visible(Path(name))]
             if "[Content_Types].xml" in members or "META-INF/manifest.xml" in members:
                 raise StreamidsError(f"{source.name} is a spreadsheet or a document; save it as CSV")
-            for name in members:
+            for name in sorted(members, key=lambda name: reading_order((name,))):
                 with archive.open(name) as member:
                     inner = Source(f"{source.name}/{name}", member, source.named and len(members) == 1)
                     yield from _unpacked(inner, layers - 1)

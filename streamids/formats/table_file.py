@@ -8,15 +8,17 @@ from streamids.formats import dialect, own_table
 from streamids.formats.catalogue import Catalogue
 from streamids.formats.contents import NotRecordsError
 from streamids.formats.delimited import Rows
-from streamids.formats.normalise import Raw
+from streamids.formats.normalise import Outcome, Raw
+from streamids.formats.origins import INTERIM_LOG, is_interim
 from streamids.formats.records import FLOW
 from streamids.formats.sensor import Sensor
 
 
 class TableFile:
-    def __init__(self, first: Rows, catalogue: Catalogue, may_be_own: bool) -> None:
+    def __init__(self, first: Rows, catalogue: Catalogue, may_be_own: bool, file: str) -> None:
         self.header = first.header
         self._settings = settings = catalogue.settings
+        self._interim = is_interim(self.header.log or file)
         columns = self.header.columns
         sample = first.frame.head(dialect.SAMPLE_ROWS)
         self.sensor: Sensor | None = catalogue.recognise(columns)
@@ -27,11 +29,13 @@ class TableFile:
             return
         if self.sensor is None and not may_be_own:
             raise NotRecordsError(f"its columns are not those of {settings.format or 'a known sensor'}")
-        catalogue.check_named(columns, self.sensor)
+        if self.sensor is None or self.sensor.normalise:
+            catalogue.check_named(columns, self.sensor)
         if self.sensor:
-            self.description = self.sensor.name
+            self._interim &= self.sensor.has_interim_logs
+            self.description = self.sensor.name + ", open connections" * self._interim
         else:
-            self.sensor = self._infer_table(sample)
+            self.sensor, self._interim = self._infer_table(sample), False
         self._fields = {name: str(found[0]) for name, found in catalogue.bind(self.sensor, columns).items()}
         self._numeric = [column for name, column in self._fields.items() if name in self.sensor.numbers]
         self._texts = {column for name, column in self._fields.items() if name not in self.sensor.numbers}
@@ -42,17 +46,18 @@ class TableFile:
             numeric, self.header.separator, settings, bool(self.sensor.date_order)
         )
 
-    def raw(self, rows: Rows) -> Raw | None:
+    def outcome(self, rows: Rows) -> Outcome:
         frame, lines = self._cleaned(rows)
         if self.sensor is None or frame.is_empty():
-            return None
+            return Outcome([], rows.causes, rows.skipped)
         if rows.numbers == set() and self._dialect.is_plain:
             for column in {*self._numeric} - self._texts:
                 if _all_read(frame[column], frame[column].cast(pl.Float64, strict=False)):
                     rows.numbers.add(column)
         columns = {name: frame[column] for name, column in self._fields.items()}
         floats = {name: cells.to_numpy() for name, cells in columns.items() if cells.dtype == pl.Float64}
-        return Raw(self.sensor, lines, {**columns, **floats})
+        raw = Raw(self.sensor, lines, {**columns, **floats})
+        return Outcome([raw], rows.causes, rows.skipped, set(lines.tolist()) if self._interim else set())
 
     def messages(self, rows: Rows) -> list[bytes]:
         """Each row as a JSON object, with numbers as numbers."""
@@ -66,10 +71,14 @@ class TableFile:
             name: cells.fill_null(unset) if cells.name in texts else _typed(cells)
             for name, cells in zip(self.header.columns, frame, strict=True)
         }
-        return pl.DataFrame(columns).write_ndjson().encode().split(b"\n")[:-1]
+        tag = {"_path": pl.lit(INTERIM_LOG)} if self._interim else {}
+        return pl.DataFrame(columns).with_columns(**tag).write_ndjson().encode().split(b"\n")[:-1]
 
     def _cleaned(self, rows: Rows) -> tuple[pl.DataFrame, NDArray[np.int64]]:
         frame, lines = rows.frame, rows.lines
+        if self.sensor is None or self.sensor.normalise is None or self._interim:
+            # No flow is lost with a bad row of such a log.
+            rows.skipped, rows.causes = rows.skipped + len(rows.causes), {}
         if self.sensor is None:
             rows.skipped += len(lines)
             return frame, lines

@@ -41,10 +41,10 @@ def test_a_cell_in_a_later_block_reads_as_it_would_as_text(monkeypatch, separato
 
 
 def test_later_blocks_are_read_as_floats_unless_a_cell_is_not_one(monkeypatch):
-    kinds, raw = [], TableFile.raw
+    kinds, outcome = [], TableFile.outcome
     monkeypatch.setattr(sources.Source, "pieces", in_threes)
     monkeypatch.setattr(
-        TableFile, "raw", lambda file, rows: kinds.append(rows.frame["8"].dtype) or raw(file, rows)
+        TableFile, "outcome", lambda file, rows: kinds.append(rows.frame["8"].dtype) or outcome(file, rows)
     )
     assert read_bytes(table(",", "duration", "soon")).rejects == [
         (6, "zeek: duration is not a number: 'soon'")

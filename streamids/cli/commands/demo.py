@@ -55,13 +55,14 @@ def command(
         batches = _generated(settings.detection.seed, demo.view.advance)
         if settings.detection.detector == "adaptive":
             note("The detector sees no labels; they serve only to measure it.")
-            flags.insert(0, "--inline-labels=none")
+            _set_default(flags, "--inline-labels", "none")
     # The worker must be told if the first records are a table of the user's own.
     opening = []
     for batch in batches:
         opening.append(batch)
         if batch.values:
-            flags += ["--format=table"] * batch.table
+            if batch.table:
+                _set_default(flags, "--format", "table")
             break
     with file_runs.output_file(verdicts) as sink:
         summary, alerts = demo.run(chain(opening, batches), flags, sink)
@@ -74,6 +75,11 @@ def command(
         summaries.print_summary(summary)
         if not stay:
             note("To look around the triage page afterwards, run `streamids demo --stay`.")
+
+
+def _set_default(flags: list[str], name: str, value: str) -> None:
+    if not any(flag.partition("=")[0] == name for flag in flags):
+        flags.append(f"{name}={value}")
 
 
 def _generated(seed: int, progress: Callable[[int, int], None]) -> Iterator["Messages"]:

@@ -54,6 +54,7 @@ def command(settings: ReplaySettings, files: tuple[Path, ...], target: str | Non
         note(f"Created {topic}, with one partition.")
     writer, pacer, recorded = FlowWriter(settings.kafka, topic), Pacer(), RecordedTime()
     started, remarks, skipped, tables = time.monotonic(), Remarks(), 0, False
+    timed = False
     details = bool(settings.speed) or settings.key_by_source
     try:
         with progress_bar("Replaying") as progress:
@@ -65,8 +66,9 @@ def command(settings: ReplaySettings, files: tuple[Path, ...], target: str | Non
                 if settings.rate:
                     due = (writer.written + np.arange(len(due))) / settings.rate
                 elif settings.speed and batch.times is not None and len(due):
-                    if not writer.written and np.isnan(batch.times).all():
+                    if batch.has_flows and not timed and np.isnan(batch.times).all():
                         raise StreamidsError("These records have no times for --speed to follow; use --rate.")
+                    timed |= batch.has_flows
                     due = recorded.advance(batch.times) / settings.speed
                 keys = batch.sources if settings.key_by_source else None
                 for run in pacer.release(due):

@@ -39,10 +39,11 @@ class ChildWorker:
 def child_worker(kafka: KafkaSettings, flags: Sequence[str]) -> Iterator[ChildWorker]:
     command = [
         *(sys.executable, "-P", "-m", "streamids", "worker", f"--broker={kafka.broker}"),
-        *("--monitor-port=0", "--log-level=error", "--alert-update-seconds=1", *flags),
+        *("--monitor-port=0", "--log-level=error", *flags),
     ]
     # Settings for a real cluster, such as its topics and passwords, do not apply here.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("STREAMIDS_")}
+    environment["STREAMIDS_ALERT_UPDATE_SECONDS"] = "1"
     # In a process group of its own, it does not get the terminal's Ctrl-C, and can be finished in order.
     with (
         tempfile.TemporaryFile() as log,

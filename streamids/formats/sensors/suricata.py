@@ -9,6 +9,7 @@ import polars as pl
 from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.network import flags_from_hex
 from streamids.formats.sensor import Sensor, names
+from streamids.formats.sensors import suricata_names
 from streamids.formats.states import connection_state, either_side
 from streamids.formats.words import Mask, Words
 
@@ -26,6 +27,8 @@ def _normalise(cells: Cells) -> Columns:
     kind = cells.text("event_type", str.lower)
     cells.require({"event_type": kind})
     cells.skip(~kind.among("flow", "netflow") & ~kind.missing())
+    if cells.skipped.all():
+        return {}
     one_way = kind.among("netflow")
     source, destination, protocol = cells.address("src_ip"), cells.address("dest_ip"), cells.protocol("proto")
     # `timestamp` is when the event was logged, which can be hours from the flow.
@@ -99,16 +102,18 @@ SENSOR = Sensor(
     marks=(
         "event_type",
         "src_ip|dest_ip|stats|engine",
-        "flow_id|flow.start|netflow.start|pcap_cnt|in_iface|pkt_src|alert|anomaly|dns|stats|engine",
+        "flow_id|flow.start|netflow.start|pcap_cnt|in_iface|pkt_src|alert|anomaly|dns|tls|http|quic|stats|engine",
     ),
     numbers=names(
         "src_port dest_port flow.start flow.end flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver "
-        "flow.bytes_toclient netflow.start netflow.end netflow.pkts netflow.bytes"
+        "flow.bytes_toclient netflow.start netflow.end netflow.pkts netflow.bytes timestamp"
     ),
     texts=names(
         "event_type flow_id src_ip dest_ip proto app_proto host tcp.tcp_flags tcp.tcp_flags_ts "
         "tcp.tcp_flags_tc"
-    ),
+    ) + suricata_names.TEXTS,
+    lists=suricata_names.LISTS,
+    names=suricata_names.READER,
     normalise=_normalise,
     shadowed=("host",),
     repeats=_repeats,

@@ -24,16 +24,14 @@ _OTHER_KEYS = {
         "notice"
     )
 }
-# These report connections that are still open, and that the conn log will have later.
-_INTERIM_LOGS = ("conn_long", "open_conn")
 _HISTORY_FLAGS = {"s": SYN, "h": SYN | ACK, "a": ACK, "f": FIN, "r": RST, "i": FIN | RST, "q": SYN}
 
 
 def _is_other_log(keys: Set[str]) -> bool:
     if "ts" not in keys or keys <= _CONN_KEYS:
         return False
-    # `_path` folds to the `path` that a shipper may put beside its `message`.
-    streamed = "path" in keys and keys.isdisjoint(("message", "log"))
+    # `_path` and `@stream` fold to keys that a shipper may put beside its `message`.
+    streamed = not keys.isdisjoint(("path", "stream")) and keys.isdisjoint(("message", "log"))
     reporter, known_hosts = {"level", "location"} <= keys, keys == {"ts", "host"}
     return streamed or reporter or known_hosts or not _OTHER_KEYS.isdisjoint(keys)
 
@@ -52,8 +50,6 @@ def state_name(text: str) -> str:
 
 
 def _normalise(cells: Cells) -> Columns:
-    if "_path" in cells:
-        cells.skip(cells.coded("_path", lambda path: path.lower() in _INTERIM_LOGS) == 1)
     time, source, destination = cells.time("ts"), cells.address("id.orig_h"), cells.address("id.resp_h")
     source_port, destination_port = cells.port("id.orig_p"), cells.port("id.resp_p")
     protocol = cells.protocol("proto")
@@ -90,16 +86,15 @@ SENSOR = Sensor(
         "ts id.orig_p id.resp_p duration orig_bytes resp_bytes orig_pkts resp_pkts orig_ip_bytes "
         "resp_ip_bytes"
     ),
-    texts=names(
-        "uid id.orig_h id.resp_h proto ip_proto service conn_state history local_orig local_resp _path"
-    ),
+    texts=names("uid id.orig_h id.resp_h proto ip_proto service conn_state history local_orig local_resp"),
     aliases={"detailed_label": "attack_class"},
     normalise=_normalise,
     headerless=tuple(
         Headerless(fields, r"\d+\.\d+,C\w+,[\da-f.:]+,\d+,[\da-f.:]+,\d+,(tcp|udp|icmp|unknown_transport),")
         for fields in (_DEFAULT_FIELDS, (*_DEFAULT_FIELDS, "ip_proto"))
     ),
-    shadowed=("service", "_path"),
+    shadowed=("service",),
+    has_interim_logs=True,
     is_other_event=_is_other_log,
     example={
         "ts": 1700000000.25, "uid": "CkT4xq2mB9aLw7Rz1e", "id.orig_h": "10.1.2.3", "id.orig_p": 50312,
