@@ -108,9 +108,33 @@ channels:
         bindings:
           kafka:
             key: {type: string, description: 'Stage, topic, partition and serial number.'}
+  triage:
+    address: "{prefix}.triage"
+    description: 'What analysts have done with each alert. Compacted.'
+    x-ordering: 'The last message for a key stands.'
+    parameters:
+      prefix: {$ref: "#/components/parameters/prefix"}
+    messages:
+      message:
+        payload: {$ref: "./triage.v1.json"}
+        bindings:
+          kafka:
+            key: {type: string, description: "The alert's id."}
+  internal.activity:
+    address: "{prefix}.internal.activity"
+    description: 'All flows and names, summarised per batch, on their way to the profile stage. For workers only.'
+    x-ordering: 'One partition.'
+    parameters:
+      prefix: {$ref: "#/components/parameters/prefix"}
+    messages:
+      message:
+        payload: {$ref: "./internal.activity.v1.json"}
+        bindings:
+          kafka:
+            key: {type: "null", description: 'None.'}
   internal.summaries:
     address: "{prefix}.internal.summaries"
-    description: 'Anomalous flows, aggregated per batch, on their way to the alert stage. For workers only.'
+    description: 'Findings, and anomalous flows aggregated per batch, on their way to the alert stage. For workers only.'
     x-ordering: 'One partition.'
     parameters:
       prefix: {$ref: "#/components/parameters/prefix"}
@@ -141,6 +165,8 @@ operations:
   label-requests: {action: send, channel: {$ref: "#/channels/label-requests"}}
   rejects: {action: send, channel: {$ref: "#/channels/rejects"}}
   state: {action: send, channel: {$ref: "#/channels/state"}}
+  triage: {action: receive, channel: {$ref: "#/channels/triage"}}
+  internal.activity: {action: send, channel: {$ref: "#/channels/internal.activity"}}
   internal.summaries: {action: send, channel: {$ref: "#/channels/internal.summaries"}}
   internal.control: {action: receive, channel: {$ref: "#/channels/internal.control"}}
 components:

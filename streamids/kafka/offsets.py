@@ -11,12 +11,23 @@ from streamids.kafka.clients import REQUEST_SECONDS
 from streamids.kafka.snapshots import Bookmark
 
 _FIRST, _END = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
+_FINISHING = ", finishing"
 
 
 class Committed(NamedTuple):
     offset: int
     bookmark: Bookmark | None
     """None if something other than a worker set the offset."""
+    final_tick_follows: bool = False
+    """Its owner runs `--until-end`, and may still write output for the input before this offset."""
+
+    @property
+    def metadata(self) -> str:
+        return f"{self.bookmark}{_FINISHING * self.final_tick_follows}"
+
+    @classmethod
+    def parse(cls, offset: int, metadata: str) -> "Committed":
+        return cls(offset, Bookmark.parse(metadata.removesuffix(_FINISHING)), metadata.endswith(_FINISHING))
 
 
 def first_offsets(admin: AdminClient, partitions: Collection[Partition]) -> dict[Partition, int]:
@@ -39,8 +50,9 @@ def committed_offsets(consumer: Consumer, partitions: Collection[Partition]) -> 
         if answer.error:
             raise KafkaException(answer.error)
         if answer.offset >= 0:
-            bookmark = Bookmark.parse(answer.metadata)
-            found[Partition(answer.topic, answer.partition)] = Committed(answer.offset, bookmark)
+            found[Partition(answer.topic, answer.partition)] = Committed.parse(
+                answer.offset, answer.metadata or ""
+            )
     return found
 
 

@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Self
 
 from confluent_kafka import Message
 
 from streamids.kafka.batches import Partition
 from streamids.kafka.reader import BRIEF, TopicReader
+from streamids.kafka.segments import read_segments
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.snapshots import (
     Bookmark,
@@ -62,8 +64,14 @@ class SnapshotReader:
             )
         return read_manifest(message)
 
-    def read(self, manifest: Manifest) -> Saved:
-        return join_parts(manifest, self._from(manifest.bookmark))
+    def read(self, manifest: Manifest, known: Mapping[str, bytes] | None = None) -> Saved:
+        """Segments that are `known` from an earlier snapshot are not read again."""
+        blob, known = join_parts(manifest, self._from(manifest.bookmark)), known or {}
+        own = [segment for segment in manifest.segments if segment.last == manifest.serial]
+        unknown = [segment for segment in own if segment.name not in known]
+        whole_partition = self._from(replace(manifest.bookmark, state_offset=0))
+        found = {**known, **read_segments(manifest.stage, manifest.source, unknown, whole_partition)}
+        return Saved(blob, manifest.notes, {segment.name: found[segment.name] for segment in own})
 
     def close(self) -> None:
         if self._direct:

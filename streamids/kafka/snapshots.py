@@ -3,27 +3,23 @@
 Every snapshot has keys of its own, so compaction never mixes two; tombstones remove old ones.
 """
 
-import hashlib
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import orjson
 from confluent_kafka import KafkaError, Message
 
-from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition
 from streamids.kafka.outbox import Outbox, Run
-from streamids.kafka.snapshot_history import worth_keeping
+from streamids.kafka.segments import Segment, part_key, update_segments
+from streamids.kafka.snapshot_history import PERIODS, worth_keeping
+from streamids.kafka.snapshot_parts import UnusableSnapshotError as UnusableSnapshotError
+from streamids.kafka.snapshot_parts import checksum, find_parts, split_parts
 
 VERSION = 1
-PART_BYTES = 900_000
-
-
-class UnusableSnapshotError(StreamidsError):
-    """The message completes the sentence "The snapshot cannot be used: ..."."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,8 @@ class Saved:
     blob: bytes
     notes: dict[str, Any] = field(default_factory=dict)
     """Goes in the manifest, where it can be read without the blob."""
+    segments: Mapping[str, bytes] = field(default_factory=dict)
+    """Each is written once, however many snapshots have it, so a name must always mean the same bytes."""
 
 
 class Kept(NamedTuple):
@@ -76,10 +74,16 @@ class Manifest:
     """The earlier snapshots that were kept, oldest first."""
     notes: dict[str, Any]
     bookmark: Bookmark
+    segments: Sequence[Segment] = ()
+    """This snapshot's, and those that only the older ones need."""
+
+    @property
+    def source(self) -> Partition:
+        return Partition(self.topic, self.partition)
 
     @property
     def key(self) -> str:
-        return snapshot_key(self.stage, Partition(self.topic, self.partition), self.serial)
+        return snapshot_key(self.stage, self.source, self.serial)
 
     @property
     def history(self) -> list[Kept]:
@@ -99,29 +103,47 @@ def write_snapshot(
     saved: Saved,
     history: Sequence[Kept],
     state_partition: int | None = None,
+    *,
+    stored_segments: Sequence[Segment] = (),
+    reuses_segments: bool = True,
+    keeps_history: bool = True,
 ) -> Manifest:
     """Add a snapshot to the outbox, with tombstones for those that drop out of the history.
 
     Give the history's `state_partition`: tombstones only work there, even if the topic has grown since.
     """
     now, serial = time.time(), history[-1].serial + 1 if history else 1
-    parts = [saved.blob[start : start + PART_BYTES] for start in range(0, len(saved.blob), PART_BYTES)]
-    kept = worth_keeping([*(earlier.time for earlier in history), now])
+    parts = split_parts(saved.blob)
+    kept = worth_keeping([*(earlier.time for earlier in history), now], PERIODS if keeps_history else ())
     older = [earlier for index, earlier in enumerate(history) if index in kept]
     if state_partition is None:
         state_partition = outbox.partition_for(state_topic, source)
     bookmark = Bookmark(serial, state_partition)
-    checksums = list(map(_checksum, parts))
+    checksums = list(map(checksum, parts))
+    segments, changes = update_segments(
+        stored_segments, saved.segments, serial, [earlier.serial for earlier in older], reuses_segments
+    )
     manifest = Manifest(
-        stage, *source, serial, now, offset, len(saved.blob), checksums, older, saved.notes, bookmark
+        stage,
+        *source,
+        serial,
+        now,
+        offset,
+        len(saved.blob),
+        checksums,
+        older,
+        saved.notes,
+        bookmark,
+        segments,
     )
     values = [_encode(manifest), *parts]
     messages: list[tuple[str, bytes | None]] = list(zip(_keys(manifest.key, len(parts)), values, strict=True))
+    messages += [(part_key(stage, source, part), value) for part, value in changes.items()]
     for dropped in sorted(set(history) - set(older)):
         messages += [(key, None) for key in _keys(snapshot_key(stage, source, dropped.serial), dropped.parts)]
     head, *rest = (Run(state_topic, state_partition, key, [value]) for key, value in messages)
     outbox.runs += [head._replace(on_delivery=bookmark.delivered), *rest]
-    outbox.counts.update(snapshots=1, snapshot_bytes=sum(map(len, values)))
+    outbox.counts.update(snapshots=1, snapshot_bytes=sum(len(value or b"") for _, value in messages))
     return manifest
 
 
@@ -132,30 +154,21 @@ def read_manifest(message: Message) -> Manifest:
             raise UnusableSnapshotError(
                 f"a newer streamids wrote it (format {version}; this one reads {VERSION}), so upgrade"
             )
-        if fields.pop("checksum") != _checksum(orjson.dumps(fields)):
+        if fields.pop("checksum") != checksum(orjson.dumps(fields)):
             raise ValueError
         fields["older"] = [Kept(*earlier) for earlier in fields["older"]]
+        fields["segments"] = [Segment(*segment) for segment in fields.get("segments", ())]
         bookmark = Bookmark(fields["serial"], message.partition() or 0, message.offset() or 0)
         return Manifest(**fields, bookmark=bookmark)
     except (ValueError, TypeError, KeyError, AttributeError):
         raise UnusableSnapshotError("its manifest is corrupt") from None
 
 
-def join_parts(manifest: Manifest, messages: Iterable[Message]) -> Saved:
+def join_parts(manifest: Manifest, messages: Iterable[Message]) -> bytes:
     """Take the manifest's parts from the messages that follow it, reading no further than needed."""
     _, *keys = _keys(manifest.key, len(manifest.parts))
-    wanted = {key.encode(): checksum for key, checksum in zip(keys, manifest.parts, strict=True)}
-    found: dict[bytes, bytes] = {}
-    remaining = iter(messages)
-    while len(found) < len(wanted):
-        if (message := next(remaining, None)) is None:
-            absent = len(wanted) - len(found)
-            raise UnusableSnapshotError(f"{absent} of its {len(wanted)} parts are missing or corrupt")
-        key, value = message.key() or b"", message.value() or b""
-        # A fenced worker's aborted parts can have the same keys.
-        if key in wanted and _checksum(value) == wanted[key]:
-            found[key] = value
-    return Saved(b"".join(found[key] for key in wanted), manifest.notes)
+    found = find_parts(dict(zip(keys, manifest.parts, strict=True)), messages)
+    return b"".join(found[key] for key in keys)
 
 
 def _keys(manifest_key: str, parts: int) -> Iterator[str]:
@@ -165,10 +178,8 @@ def _keys(manifest_key: str, parts: int) -> Iterator[str]:
 
 def _encode(manifest: Manifest) -> bytes:
     fields = {name: value for name, value in vars(manifest).items() if name != "bookmark"}
+    if not manifest.segments:
+        del fields["segments"]
     # The checksum is of the fields as a reader will see them.
     fields = orjson.loads(orjson.dumps(fields, default=list, option=orjson.OPT_SERIALIZE_NUMPY))
-    return orjson.dumps({"version": VERSION, "checksum": _checksum(orjson.dumps(fields)), **fields})
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    return orjson.dumps({"version": VERSION, "checksum": checksum(orjson.dumps(fields)), **fields})

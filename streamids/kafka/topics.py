@@ -23,6 +23,8 @@ REJECTS = "rejects"
 STATE = "state"
 SUMMARIES = "internal.summaries"
 CONTROL = "internal.control"
+ACTIVITY = "internal.activity"
+TRIAGE = "triage"
 
 DAY_MS = 86_400_000
 # librdkafka's default limit on a batch, and just under the broker's.
@@ -53,6 +55,8 @@ PLANS = {
     LABEL_REQUESTS: TopicPlan(_kept_for(8)),
     REJECTS: TopicPlan(_kept_for(8)),
     STATE: TopicPlan(_COMPACTED, scales=True),
+    TRIAGE: TopicPlan(_COMPACTED),
+    ACTIVITY: TopicPlan(_kept_for(8)),
     SUMMARIES: TopicPlan(_kept_for(8)),
     # A partition that is behind must see a label and its correction, not just the correction.
     CONTROL: TopicPlan(_COMPACTED | {"min.compaction.lag.ms": str(8 * DAY_MS)}),

@@ -137,8 +137,8 @@ class Committer:
                 for member, membership in zip(transaction.progress, memberships, strict=True):
                     # Only after delivery do bookmarks know where their snapshots are.
                     offsets = [
-                        TopicPartition(*partition, offset, str(bookmark))
-                        for partition, (offset, bookmark) in member.offsets.items()
+                        TopicPartition(*partition, reached.offset, reached.metadata)
+                        for partition, reached in member.offsets.items()
                     ]
                     self._producer.send_offsets_to_transaction(offsets, membership, self._timeout)
                 self._producer.commit_transaction(self._timeout)

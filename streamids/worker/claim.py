@@ -9,7 +9,7 @@ from streamids.kafka.offsets import Committed
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Manifest, write_snapshot
 from streamids.worker.settings import WorkerSettings
-from streamids.worker.stage import Task
+from streamids.worker.stage import Stage, Task
 from streamids.worker.status import PartitionStatus
 
 # With many partitions, snapshots come early to keep recovery short, but never cost more than this.
@@ -22,20 +22,24 @@ class Claim:
 
     def __init__(
         self,
-        stage: str,
+        stage: Stage,
         partition: Partition,
         task: Task,
         *,
         position: int,
-        committed: int,
+        committed: Committed,
         snapshot: Manifest | None,
         newest: Manifest | None,
+        is_restored: bool,
     ) -> None:
         """`snapshot` is None if the task at `position` does not follow from any that is stored.
-        `newest` is the one whose history the next snapshot carries on."""
+        `newest` is the one whose history the next snapshot carries on, and `is_restored` says that the
+        task came from it."""
         self.partition, self.position = partition, position
-        self.status = PartitionStatus(committed, catching_up=position < committed)
-        self._stage, self._task, self._committed = stage, task, committed
+        self.status = PartitionStatus(committed.offset, catching_up=position < committed.offset)
+        self.had_final_tick = False
+        self._stage, self._task, self._committed = stage, task, committed.offset
+        self._announced, self._has_newest_segments = committed.final_tick_follows, is_restored
         self._snapshot, self._newest = snapshot, newest
         self._must_snapshot = snapshot is None
         self._unsaved, self._unsaved_since = 0, 0.0
@@ -71,6 +75,7 @@ class Claim:
         self._must_snapshot |= changed
         self._has_news |= len(outbox.runs) > size
         self._has_ticked = True
+        self.had_final_tick |= final
         if changed or self._status_is_stale:
             self.status.task, self._status_is_stale = self._task.status(), False
 
@@ -89,18 +94,25 @@ class Claim:
             newest = self._newest
             earlier = (newest.history, newest.bookmark.state_partition) if newest else ([], None)
             self._snapshot = self._newest = write_snapshot(
-                outbox, state_topic, self._stage, self.partition, self.position, self._task.dump(), *earlier
+                *(outbox, state_topic, self._stage.name, self.partition, self.position, self._task.dump()),
+                *earlier,
+                stored_segments=newest.segments if newest else (),
+                reuses_segments=self._has_newest_segments,
+                keeps_history=self._stage.keeps_history,
             )
+            self._has_newest_segments = True
             self._unsaved, self._must_snapshot, self._has_news = 0, False, True
 
-    def conclude(self, outbox: Outbox, state_topic: str) -> Committed | None:
+    def conclude(self, outbox: Outbox, state_topic: str, announces_final_tick: bool) -> Committed | None:
         """What to commit with the outbox. Any output comes with an offset, or it would not be fenced."""
         if self._must_snapshot:
             self.save(outbox, state_topic)
-        if self._snapshot is None or not (self._has_news or self.position > self._committed):
+        follows = announces_final_tick and not self.had_final_tick
+        has_news = self._has_news or self.position > self._committed or follows != self._announced
+        if not (self._snapshot and self.is_live and has_news):
             return None
-        self._committed, self._has_news = self.position, False
-        return Committed(self.position, self._snapshot.bookmark)
+        self._committed, self._announced, self._has_news = self.position, follows, False
+        return Committed(self.position, self._snapshot.bookmark, follows)
 
     def _process(self, batch: Batch, outbox: Outbox) -> None:
         self._task.process(batch, outbox)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -14,8 +14,9 @@ from streamids.errors import StreamidsError
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.source import Polled
-from streamids.worker.finish_line import FinishLine
+from streamids.worker.end_offsets import EndOffsets
 from streamids.worker.labels.head_start import HeadStart
+from streamids.worker.member import Member
 from streamids.worker.session import Session
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stages import Stages
@@ -39,7 +40,7 @@ class TransactionLoop:
         self.until_end = settings.until_end
         self._settings, self._status = settings, status
         self._transactional_id = settings.kafka.topic(f"worker.{uuid.uuid4().hex}")
-        self._finish_line: FinishLine | None = None
+        self._ends: EndOffsets | None = None
         self._next_tick = 0.0
         # Kafka and the models block. On a thread of their own, they leave the event loop free.
         self._thread = ThreadPoolExecutor(1, "work")
@@ -75,16 +76,18 @@ class TransactionLoop:
 
     async def _run_session(self, agents: Mapping[str, Agent], cleanup: ExitStack) -> None:
         session, head_start = await self.on_thread(self._open, cleanup)
-        final = False
-        while not (self.stopping or final):
-            polled, tick, final = await self.on_thread(self._gather, session, head_start)
+        while not self.stopping:
+            polled, tick, finishing = await self.on_thread(self._gather, session, head_start)
             outbox = session.new_outbox()
             for member, given in zip(session.members, polled, strict=True):
+                final = member in finishing
                 if given or (member.claims and (tick or final)):
                     await agents[member.stage.name](
                         partial(member.work, given, outbox, tick=tick, final=final)
                     )
             await self.on_thread(session.commit, outbox)
+            if finishing and self._ends and self._ends.are_reached:
+                break
         await self.on_thread(session.save_all)
 
     def _open(self, cleanup: ExitStack) -> tuple[Session, HeadStart]:
@@ -92,22 +95,24 @@ class TransactionLoop:
         session = Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
         return session, HeadStart(self._settings.kafka, session, self.stages.catch_up_on_control)
 
-    def _gather(self, session: Session, head_start: HeadStart) -> tuple[list[Polled], bool, bool]:
-        """Wait for input or for the next tick. Return the input, and whether to tick and to finish."""
-        if self.until_end and self._finish_line is None:
-            self._finish_line = FinishLine(self._settings.kafka, session)
+    def _gather(self, session: Session, head_start: HeadStart) -> tuple[list[Polled], bool, Sequence[Member]]:
+        """Wait for input or for the next tick. Return the input, whether to tick, and whose tick is final."""
+        # New ends wait for the next round, so that the other workers hear of them before a final tick.
+        ends = self._ends
+        if self.until_end and ends is None:
+            self._ends = EndOffsets(self._settings.kafka, session)
+        if self._ends:
+            self._ends.announce(session)
         while True:
             polled = session.poll(hold_flows=head_start.holds_flows())
             tick = time.monotonic() >= self._next_tick
             if tick or any(polled) or self.stopping:
                 break
-        final = False
-        if self._finish_line and (tick or not polled[0]):
-            final = self._finish_line.is_reached(session)
-        if tick or final:
+        finishing = ends.advance(session) if ends and (tick or not polled[0]) else []
+        if tick or finishing:
             self._next_tick = time.monotonic() + TICK_SECONDS
             self.stages.poll_control()
-        return polled, tick, final
+        return polled, tick or bool(finishing), finishing
 
     async def _wait_for_kafka(self) -> bool:
         """Return whether it was out of reach."""

@@ -40,6 +40,7 @@ class Member:
         """`transaction` starts after every earlier one has committed, and commits before it ends."""
         self.stage = stage
         self.claims: dict[Partition, Claim] = {}
+        self.announces_final_tick = False
         self._settings, self._status, self._admin, self._transaction = settings, status, admin, transaction
         self._state_topic = settings.kafka.topic(STATE)
         properties = {
@@ -70,7 +71,10 @@ class Member:
             claim.save(outbox, self._state_topic)
 
     def conclude(self, outbox: Outbox) -> Progress:
-        reached = {at: claim.conclude(outbox, self._state_topic) for at, claim in self.claims.items()}
+        reached = {
+            at: claim.conclude(outbox, self._state_topic, self.announces_final_tick)
+            for at, claim in self.claims.items()
+        }
         return Progress(self.source.consumer, {at: offset for at, offset in reached.items() if offset})
 
     def _take(self, partitions: list[Partition]) -> Mapping[Partition, int]:

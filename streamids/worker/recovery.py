@@ -60,13 +60,14 @@ class Recovery:
             self._report_loss(partition, resume, first, outbox)
         position = max(position, first)
         return Claim(
-            self.stage.name,
+            self.stage,
             partition,
             task,
             position=position,
-            committed=resume,
+            committed=committed or Committed(resume, None),
             snapshot=base if base and base.offset == position else None,
             newest=newest,
+            is_restored=snapshot is not None,
         )
 
     def _restore(self, partition: Partition) -> tuple[Task, Manifest | None, Manifest | None]:

@@ -46,4 +46,6 @@ class Stage:
     new_starts: Callable[[], Mapping[Partition, int]] = dict
     """Where a partition that the group has never read starts, if not at its first offset."""
     is_internal: bool = False
-    """Its input is another stage's output."""
+    """Its input is the output of stages listed before it."""
+    keeps_history: bool = True
+    """Keep older snapshots to roll back to, rather than only the last two."""

@@ -7,12 +7,16 @@ from tests.apache_kafka.deployment import wait_for
 FAST = ("--detector", "ae-sat")
 
 
+def _fast(options):
+    return options if "--detector" in options else (*FAST, *options)
+
+
 def drain(deployment, *options, **how):
-    return deployment.run("worker", "--until-end", *FAST, *options, **how)
+    return deployment.run("worker", "--until-end", *_fast(options), **how)
 
 
 def start(deployment, *options):
-    return deployment.start("worker", *FAST, *options)
+    return deployment.start("worker", *_fast(options))
 
 
 def await_verdicts(deployment, count):
