@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One more than there are cores, since many tests wait for Kafka.
+JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# Tests start hundreds of commands, which should not each compile the source again.
+PYTEST = env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test lint kafka bench faults
+.PHONY: demo test test-quick lint kafka bench faults
 
 demo: .venv/installed
 	$(BIN)/streamids demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
+
+test-quick: .venv/installed-dev
+	$(PYTEST) -m 'not slow'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -144,6 +144,18 @@ channels:
         bindings:
           kafka:
             key: {type: "null", description: 'None.'}
+  internal.notified:
+    address: "{prefix}.internal.notified"
+    description: 'What `streamids notify` has told each destination. Compacted; for that command only.'
+    x-ordering: 'The last message for a key stands.'
+    parameters:
+      prefix: {$ref: "#/components/parameters/prefix"}
+    messages:
+      message:
+        payload: {$ref: "./internal.notified.v1.json"}
+        bindings:
+          kafka:
+            key: {type: string, description: 'DESTINATION/ALERT_ID, or DESTINATION.'}
   internal.control:
     address: "{prefix}.internal.control"
     description: 'Lessons, allow rules and model changes, read by every worker. Compacted; for workers and commands only.'
@@ -168,6 +180,7 @@ operations:
   triage: {action: receive, channel: {$ref: "#/channels/triage"}}
   internal.activity: {action: send, channel: {$ref: "#/channels/internal.activity"}}
   internal.summaries: {action: send, channel: {$ref: "#/channels/internal.summaries"}}
+  internal.notified: {action: send, channel: {$ref: "#/channels/internal.notified"}}
   internal.control: {action: receive, channel: {$ref: "#/channels/internal.control"}}
 components:
   parameters:

@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 runtime.configure()
 
-pytest_plugins = ["tests.apache_kafka.fixtures"]
+pytest_plugins = ["tests.apache_kafka.fixtures", "tests.selection"]
 
 ROOT = Path(__file__).parent.parent
 

@@ -1,11 +1,15 @@
 """Programs that tests run."""
 
+import os
+import random
 import shutil
 import socket
 import subprocess
 import sys
 import urllib.error
 import urllib.request
+from contextlib import suppress
+from itertools import count
 from urllib.parse import urlencode
 
 import pytest
@@ -23,9 +27,17 @@ def installed(*names):
     return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"{names[0]} is not on PATH")
 
 
+# Below the ports that the system hands out, and apart from those of the other test processes: nothing
+# else takes one between `free_port` and its use, or while a broker restarts.
+_FIRST_PORT = 10_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 22)
+_offsets = count(random.SystemRandom().randrange(1000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    while True:
+        port = _FIRST_PORT + next(_offsets) % 1000
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def fetch(address, data=None, query=None, **headers):

@@ -25,6 +25,7 @@ SUMMARIES = "internal.summaries"
 CONTROL = "internal.control"
 ACTIVITY = "internal.activity"
 TRIAGE = "triage"
+NOTIFIED = "internal.notified"
 
 DAY_MS = 86_400_000
 # librdkafka's default limit on a batch, and just under the broker's.
@@ -56,6 +57,7 @@ PLANS = {
     REJECTS: TopicPlan(_kept_for(8)),
     STATE: TopicPlan(_COMPACTED, scales=True),
     TRIAGE: TopicPlan(_COMPACTED),
+    NOTIFIED: TopicPlan(_COMPACTED | _kept_for(90) | {"cleanup.policy": "compact,delete"}),
     ACTIVITY: TopicPlan(_kept_for(8)),
     SUMMARIES: TopicPlan(_kept_for(8)),
     # A partition that is behind must see a label and its correction, not just the correction.

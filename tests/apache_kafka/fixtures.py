@@ -1,13 +1,33 @@
 """The pytest plugin. STREAMIDS_TEST_BROKER names a running broker to use in place of a new one."""
 
+import fcntl
 import os
-from contextlib import closing
+import shutil
+import signal
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
 from tests.apache_kafka.broker import Broker
 from tests.apache_kafka.deployment import Deployment
 from tests.apache_kafka.jars import missing_tool
+
+# Where the broker that parallel test processes share keeps its data, address and process id.
+SHARED = "PYTEST_SHARED_BROKER"
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        os.environ[SHARED] = folder = tempfile.mkdtemp(prefix="streamids-kafka-")
+        config.add_cleanup(lambda: _remove_shared_broker(Path(folder)))
+
+
+def _remove_shared_broker(folder):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        os.kill(int((folder / "pid").read_text()), signal.SIGKILL)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
@@ -19,12 +39,20 @@ def new_broker(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def broker_address(request):
+def broker_address():
+    """The first process to need the broker starts it."""
     if address := os.environ.get("STREAMIDS_TEST_BROKER"):
-        yield address
-        return
-    with request.getfixturevalue("new_broker")() as broker:
-        yield broker.address
+        return address
+    if reason := missing_tool():
+        pytest.skip(reason)
+    folder = Path(os.environ[SHARED])
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "address").exists():
+            broker = Broker(folder).start()
+            (folder / "pid").write_text(str(broker.process.pid))
+            (folder / "address").write_text(broker.address)
+    return (folder / "address").read_text()
 
 
 @pytest.fixture

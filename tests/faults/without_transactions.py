@@ -26,7 +26,8 @@ class AtLeastOnce(transactions.Committer):
             outbox.deliver(self._producer, self._flush)
             for member in progress:
                 offsets = [
-                    TopicPartition(*at, offset, str(mark)) for at, (offset, mark) in member.offsets.items()
+                    TopicPartition(*at, reached.offset, reached.metadata)
+                    for at, reached in member.offsets.items()
                 ]
                 member.consumer.commit(offsets=offsets, asynchronous=False)
         then(0.0)

@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def secured_broker(new_broker):
     with new_broker(secured=True) as broker:
         yield broker

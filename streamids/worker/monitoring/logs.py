@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import orjson
 
-from streamids.worker.monitoring.settings import MonitoringSettings
+from streamids.worker.monitoring.settings import LogSettings
 
 
 class _JsonLines(logging.Formatter):
@@ -21,7 +21,7 @@ class _JsonLines(logging.Formatter):
         ).decode()
 
 
-def start_log(settings: MonitoringSettings) -> None:
+def start_log(settings: LogSettings) -> None:
     handler = logging.StreamHandler()
     as_json = settings.log_format == "json"
     handler.setFormatter(
@@ -32,4 +32,4 @@ def start_log(settings: MonitoringSettings) -> None:
     logging.captureWarnings(True)
     log = logging.getLogger("streamids")
     log.setLevel(settings.log_level.upper())
-    sys.excepthook = lambda *failure: log.critical("The worker failed", exc_info=failure)
+    sys.excepthook = lambda *failure: log.critical("streamids failed", exc_info=failure)

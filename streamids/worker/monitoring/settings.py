@@ -10,7 +10,12 @@ from streamids.settings import Settings
 USUAL_PORT = 9420
 
 
-class MonitoringSettings(Settings):
+class LogSettings(Settings):
+    log_format: Literal["text", "json"] = Field("text", description="Form of the log on standard error.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Least level logged.")
+
+
+class MonitoringSettings(LogSettings):
     monitor_host: IPvAnyAddress = Field(
         IPv4Address("127.0.0.1"), description="Address for /healthz, /readyz and /metrics."
     )
@@ -21,5 +26,3 @@ class MonitoringSettings(Settings):
         description=f"Their port. Default: {USUAL_PORT}, or any free one if that is taken.",
     )
     stuck_seconds: float = Field(120, gt=0, description="/healthz fails after this long without progress.")
-    log_format: Literal["text", "json"] = Field("text", description="Form of the log on standard error.")
-    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Least level logged.")

@@ -1,0 +1,23 @@
+"""The pytest plugin that tells slow tests from quick ones: `make test-quick` leaves the slow ones out.
+
+A test is slow if it needs a broker, a browser or the public data, if its module runs programs or models,
+or if it is marked `slow`.
+"""
+
+import pytest
+
+SLOW_FIXTURES = {"broker_address", "new_broker", "browser", "data"}
+SLOW_IMPORTS = {"subprocess", "streamids"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out of `make test-quick`")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_IMPORTS.intersection(vars(item.module)):
+            item.add_marker("slow")
+    # The longest go first, so that no process is left running alone at the end.
+    items.sort(key=lambda item: item.path.parent.name != "faults")
