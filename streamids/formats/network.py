@@ -38,6 +38,8 @@ def canonical_address(text: str) -> str:
 
 def protocol_name(text: str) -> str:
     name = text.lower()
+    if unnamed := re.fullmatch(r"unknown \((\d+)\)", name):  # Filebeat names only four
+        name = unnamed[1]
     if _PROTOCOL_NAME.fullmatch(name) and name not in ("true", "false", "nan", "inf", "infinity"):
         return _PROTOCOL_SPELLINGS.get(name, name)
     digits = name.removesuffix(".0")

@@ -53,6 +53,11 @@ def from_epoch(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return values / np.select([values >= 1e17, values >= 1e14, values >= 1e11], [1e9, 1e6, 1e3], 1.0)
 
 
+def unless_zero(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Some sensors write 0 for a time that they do not know, and print it in their own time zone."""
+    return np.where(np.abs(seconds) < 2 * 86400, np.nan, seconds)
+
+
 def between(start: NDArray[np.float64], end: NDArray[np.float64]) -> NDArray[np.float64]:
     """A duration, which is not known if the clock stepped back."""
     seconds = np.round(end - start, 6)
@@ -75,6 +80,10 @@ def from_common_text(texts: pl.Series, order: str | None, zone: str) -> NDArray[
 
 
 def from_any_text(text: str, order: str | None, zone: str) -> float:
+    if re.match(r"0000-00-00[ T]00:00:00", text):
+        return np.nan
+    if re.fullmatch(_SECONDS + r"(\.\d+)?", text):
+        raise ValueError("is a time of day with no date (Argus's ra prints whole times with -u)")
     local = re.match(DAY_AND_MONTH, text)
     if local and order is None and int(local[1]) != int(local[2]) and max(map(int, local.groups())) <= 12:
         raise ValueError(AMBIGUOUS)
