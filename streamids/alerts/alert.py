@@ -100,6 +100,8 @@ class Alert:
             "site": self.site,
             "topics": self.topics or [self.stream.partition(":")[0]],
             "ended": None,
+            "finding": None,
+            "peer": None,
             "technique": None,
             "evidence": {},
             "series": {},

@@ -16,9 +16,13 @@ def address(text: str | None) -> str | None:
         return None
 
 
+def listed(listing: dict[str, Any]) -> list[str]:
+    return [entry["value"] for entry in listing["top"]] + listing.get("others", [])
+
+
 def addresses(alert: dict[str, Any], ends: Sequence[str] = ("sources", "destinations")) -> list[str]:
-    listed = (address(entry["value"]) for end in ends for entry in alert[end]["top"])
-    return list(dict.fromkeys(filter(None, listed)))
+    found = (address(entry["value"]) for end in ends for entry in alert[end]["top"])
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def sole_endpoints(alert: dict[str, Any]) -> tuple[str | None, str | None, str | None, int | None]:

@@ -59,6 +59,8 @@ class FindingAlert:
             **{name: finding[name] for name in _AS_FOUND},
             "summary": f"{_WITHDRAWN}. " * self.withdrawn + finding["summary"],
             "ended": _WITHDRAWN if self.withdrawn else None,
+            "finding": finding["key"],
+            "peer": finding["peer"],
             "updated": self.published_at,
             "layout": FLOW.name,
             "likely_class": None,

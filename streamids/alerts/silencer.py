@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from ipaddress import IPv4Network, IPv6Network
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamids.alerts.flows import Flows
-from streamids.alerts.rules import AllowRule
-from streamids.features.addresses import Networks, parse_addresses
+from streamids.alerts.rules import AllowRule, Network
+from streamids.features.addresses import Addresses, Networks, parse_addresses
 
 
 class Silencer:
@@ -29,26 +28,29 @@ class Silencer:
     def revoke(self, rule_id: str) -> None:
         self._added.pop(rule_id, None)
 
-    def silence(self, flows: Flows, ends: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def silence(self, flows: Flows, ends: NDArray[np.float64], site: str | None) -> NDArray[np.bool_]:
         """Which flows a rule covers. Each counts for the first rule that does."""
         silenced = np.zeros(flows.size, bool)
-        rules = self.rules
+        # A flow has no domain or kind; the alert stage applies those rules.
+        rules = {
+            rule_id: rule
+            for rule_id, rule in self.rules.items()
+            if rule.site in (None, site) and not (rule.domain or rule.kind)
+        }
         if not rules or not flows.addressed:
             return silenced
         ports, protocols = flows.turned["dst_port"].to_numpy(), flows.turned["protocol"].to_numpy()
-        sides = {"source": "src_ip", "destination": "dst_ip"}
-        addresses = {side: parse_addresses(flows.turned[column]) for side, column in sides.items()}
+        sources, targets = (parse_addresses(flows.turned[column]) for column in ("src_ip", "dst_ip"))
         for rule_id, rule in rules.items():
             match = ~silenced
             if rule.expires:
                 # A record without a time cannot be shown to fall before the expiry.
                 match &= ends < rule.expires.timestamp()
-            if rule.port is not None:
-                match &= ports == rule.port
+            if allowed := rule.ports:
+                match &= (ports >= allowed.start) & (ports < allowed.stop)
             if rule.network and match.any():
-                ranges = _ranges(rule.network)
-                ends_of_flow = [each for side, each in addresses.items() if rule.side in (side, "either")]
-                match &= np.any([ranges.hold(each) & each.known for each in ends_of_flow], axis=0)
+                ways = [_holds(one, sources) & _holds(other, targets) for one, other in rule.orientations]
+                match &= np.any(ways, axis=0)
             if rule.protocol:
                 match[match] = protocols[match] == rule.protocol
             self._counts[rule_id] = self._counts.get(rule_id, 0) + int(match.sum())
@@ -72,6 +74,12 @@ class Silencer:
         self._counts = dict(state["counts"])
 
 
+def _holds(network: Network | None, addresses: Addresses) -> NDArray[np.bool_]:
+    if network is None:
+        return np.ones_like(addresses.known)
+    return _ranges(network).hold(addresses) & addresses.known
+
+
 @lru_cache(4096)
-def _ranges(network: IPv4Network | IPv6Network) -> Networks:
+def _ranges(network: Network) -> Networks:
     return Networks([network])

@@ -25,6 +25,7 @@ class Summariser:
 
     def __init__(self, settings: AlertSettings) -> None:
         self._quiet = settings.alert_quiet_seconds
+        self._site_of = settings.site_of
         self._silencer = Silencer(settings.allow)
         self._warm_up = WarmUpDigest()
         self._clocks: dict[str, Clock] = {}
@@ -84,7 +85,7 @@ class Summariser:
         # A missing or wild time gives way to the stream's; samples still show what the sensor wrote.
         sane = np.abs(ends[rows] - around) <= DAY
         starts, ends = np.where(sane, starts[rows], around), np.where(sane, ends[rows], around)
-        kept = ~self._silencer.silence(flows, ends)
+        kept = ~self._silencer.silence(flows, ends, self._site_of(scored.topic))
         if not kept.any():
             return None
         timed = not np.isnan(around[0])
