@@ -1,5 +1,8 @@
 """What the commands that run over files share: their arguments, reading, and output files."""
 
+import os
+import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -7,11 +10,13 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from streamids.atomic import is_stream, replacing
 from streamids.cli.terminal import note, progress_bar
 from streamids.errors import StreamidsError
 from streamids.formats.settings import FormatSettings
 
 if TYPE_CHECKING:
+    from streamids.formats.files import Through
     from streamids.formats.records import Parsed, Reject
 
 REJECTS_SHOWN = 100
@@ -45,14 +50,20 @@ class Remarks:
 
 
 def read_aloud(
-    files: Sequence[Path], settings: FormatSettings, doing: str, bar: bool = True
+    files: Sequence[Path],
+    settings: FormatSettings,
+    doing: str,
+    bar: bool = True,
+    *,
+    through: "Through | None" = None,
+    first: int = 0,
 ) -> Iterator["Parsed"]:
     """Read with a progress bar and remarks. Input with bad rows and no good one is an error."""
     from streamids.formats.files import read_files
 
-    remarks, any_flow = Remarks(), False
+    remarks, any_flow = Remarks(), first > 0
     with progress_bar(doing) as progress:
-        for parsed in read_files(files, settings, progress if bar else None):
+        for parsed in read_files(files, settings, progress if bar else None, through=through, first=first):
             remarks.add(parsed.notes, parsed.rejects)
             any_flow |= bool(parsed.records)
             yield parsed
@@ -61,21 +72,42 @@ def read_aloud(
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    """Before any work: no output may overwrite an input or another output, or lack its folder."""
+    """Before any work: no output may overwrite an input or another output, or lack a folder to write in."""
+    from streamids.formats.folders import files_in
+
+    inputs = list(inputs)
     taken = [path.resolve() for path in inputs if str(path) != "-"]
-    for path in outputs:
-        if path is None or str(path) == "-" or path.is_char_device():
+    for path in filter(None, outputs):
+        # A link of either kind, or a redirection, can give an input another name.
+        same = _identity(path, sys.stdout)
+        if same and any(same == _identity(file, sys.stdin) for given in inputs for file in files_in(given)):
+            raise StreamidsError(f"{'standard output' if str(path) == '-' else path} is also an input")
+        if str(path) == "-" or is_stream(path):
             continue
+        folder = path.resolve().parent
         if any(path.resolve().is_relative_to(other) for other in taken):
             raise StreamidsError(f"{path} is also an input or another output, or is in an input folder")
-        if not path.parent.is_dir():
+        if not folder.is_dir():
             raise StreamidsError(f"cannot write {path}: there is no folder {path.parent}")
+        if not os.access(folder, os.W_OK):
+            raise StreamidsError(f"cannot write {path}: the folder {folder} is not writable")
         taken.append(path.resolve())
 
 
-def output_file(path: Path | None) -> AbstractContextManager[IO[Any] | None]:
-    """Opened at the first write, so that a run that fails to start leaves an old file as it was."""
-    return nullcontext() if path is None else click.open_file(path, "wb", lazy=True)
+def _identity(path: Path, dash: IO[Any]) -> tuple[int, int] | None:
+    """The device and inode of a regular file."""
+    try:
+        status = os.fstat(dash.fileno()) if str(path) == "-" else path.stat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def output_file(path: Path | None, live: bool = False) -> AbstractContextManager[IO[Any] | None]:
+    """A run that fails leaves an old file as it was. A `live` run has no end, so it writes in place."""
+    if path is None:
+        return nullcontext()
+    return click.open_file(path, "wb", lazy=True) if live or str(path) == "-" else replacing(path)
 
 
 def write_file(path: Path | None, parts: Iterable[bytes]) -> None:

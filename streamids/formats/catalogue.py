@@ -61,7 +61,7 @@ class Catalogue:
         return next((sensor for sensor in self.sensors if sensor.matches(keys)), None)
 
     def is_other_event(self, columns: Iterable[str]) -> bool:
-        keys = {fold(name) for name in columns}
+        keys = {key for name in columns for key in (name, fold(name))}
         return any(is_other(keys) for is_other in self._others)
 
     def bind(self, sensor: Sensor, columns: Sequence[str]) -> dict[str, list[int]]:

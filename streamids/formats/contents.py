@@ -29,29 +29,44 @@ class NotRecordsError(StreamidsError):
 
 
 def batches(source: Source, catalogue: Catalogue) -> Iterator[Texts | Rows]:
-    if source.opening().startswith(b"PAR1"):
+    if source.stream is None:
+        raise NotRecordsError("it is a broken link, or has just been removed")
+    magic_bytes = source.opening()
+    if magic_bytes.startswith(b"PAR1"):
         yield from _parquet(source)
         return
     pieces = source.pieces()
-    # A log that was truncated while open starts with as many zero bytes as it had.
-    opening = next((piece for piece in pieces if piece.strip(b"\0")), b"").removeprefix(b"\xef\xbb\xbf")
-    opening = opening.lstrip(b"\0") if opening.startswith(b"\0" * 16) else opening
+    opening, line = _after_blank_lines(pieces)
     while len(opening) < 65536 and not _is_enough(opening) and (more := next(pieces, None)):
         opening += more
     for magic, cause in _NOT_TEXT.items():
-        if opening.startswith(magic):
+        if magic_bytes.startswith(magic):
             raise NotRecordsError(cause)
     if opening[257:262] == b"ustar":
         raise NotRecordsError("it is a tar archive; unpack it and name the folder")
     pieces = chain([opening], pieces)
     if json_file.is_spread_out(opening):
-        yield from json_file.by_braces(pieces)
+        yield from json_file.by_braces(pieces, line)
     elif json_file.has_json_lines(opening):
-        yield from json_file.by_line(pieces)
+        yield from json_file.by_line(pieces, line)
     elif opening[:256].count(0) > 4:
         raise NotRecordsError("it is not text in UTF-8")
     elif opening.strip():
-        yield from _table(line_blocks(pieces), catalogue)
+        yield from _table(line_blocks(pieces), line, catalogue)
+
+
+def _after_blank_lines(pieces: Iterator[bytes]) -> tuple[bytes, int]:
+    """The first piece with any content, from the line where that starts, and the line's number."""
+    line = 1
+    for piece in pieces:
+        text = piece.removeprefix(b"\xef\xbb\xbf")
+        # A log that was truncated while open starts with as many zero bytes as it had.
+        text = text.lstrip(b"\0") if text.startswith(b"\0" * 16) or not text.strip(b"\0") else text
+        start = text.rfind(b"\n", 0, len(text) - len(text.lstrip())) + 1
+        line += text.count(b"\n", 0, start)
+        if text.strip():
+            return text[start:], line
+    return b"", line
 
 
 def _is_enough(opening: bytes) -> bool:
@@ -59,7 +74,7 @@ def _is_enough(opening: bytes) -> bool:
     return b"\n" in opening.lstrip(b"[ \t\r\n")
 
 
-def _table(blocks: Iterator[bytes], catalogue: Catalogue) -> Iterator[Rows]:
+def _table(blocks: Iterator[bytes], first: int, catalogue: Catalogue) -> Iterator[Rows]:
     head, found = b"", None
     lines: list[str] = []
     for block in blocks:
@@ -73,7 +88,7 @@ def _table(blocks: Iterator[bytes], catalogue: Catalogue) -> Iterator[Rows]:
     except StreamidsError as error:
         raise NotRecordsError(str(error)) from None
     rest = head.split(b"\n", start)[-1]
-    yield from RowSplitter(header, catalogue).split(chain([rest], blocks), start + 1)
+    yield from RowSplitter(header, catalogue).split(chain([rest], blocks), start + first)
 
 
 def _parquet(source: Source) -> Iterator[Rows]:

@@ -1,6 +1,7 @@
 """Files, folders and standard input: as records, or as the messages that a shipper would send."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,9 +24,11 @@ from streamids.formats.origins import INTERIM_LOG, is_interim
 from streamids.formats.records import Parsed, Records, Reject
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Unusable, flatten
-from streamids.formats.sources import Progress, Source, open_sources
+from streamids.formats.sources import Progress, Source, each_source
 from streamids.formats.table_file import TableFile
 
+# zeekctl writes this report for people beside every conn log.
+_ZEEK_SUMMARY = re.compile(r"conn-summary\.[^/]*$")
 _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".parquet", ".arff", ".jsonl", ".ndjson"})
 
 
@@ -48,13 +51,28 @@ class Messages:
     """On request, whether any message is a flow."""
 
 
+Through = Callable[[Source, Callable[[Source], Iterator[Parsed]]], Iterator[Parsed]]
+"""Stands between a file and the function that reads it, to leave out what an earlier run has read."""
+
+
 def read_files(
-    paths: Sequence[Path], settings: FormatSettings, progress: Progress | None = None
+    paths: Sequence[Path],
+    settings: FormatSettings,
+    progress: Progress | None = None,
+    *,
+    through: Through | None = None,
+    first: int = 0,
 ) -> Iterator[Parsed]:
-    """`index` counts flows from 0 across all files. A reject's index is its line number."""
-    flows = 0
-    for batch in _Reader(settings).batches(paths, progress):
-        parsed = batch.parse()
+    """`index` counts flows from `first` across all files. A reject's index is its line number."""
+    flows, reader = first, _Reader(settings)
+
+    def read(source: Source) -> Iterator[Parsed]:
+        return (batch.parse() for batch in reader.batches(source))
+
+    def read_through(source: Source) -> Iterator[Parsed]:
+        return through(source, read) if through and source.stream else read(source)
+
+    for parsed in each_source(paths, progress, read_through):
         indices = [found.frame["index"].to_numpy() for found in parsed.records]
         places = np.sort(np.concatenate([np.empty(0, np.int64), *indices]))
         names, still_open = parsed.names, parsed.open_connections
@@ -76,7 +94,7 @@ def read_messages(
 ) -> Iterator[Messages]:
     """JSON passes through untouched, and table rows become JSON. `details` adds times and sources."""
     parser = MessageParser(settings)
-    for batch in _Reader(settings).batches(paths, progress):
+    for batch in each_source(paths, progress, _Reader(settings).batches):
         messages = batch.messages()
         if details:
             times = np.full(len(messages.values), np.nan)
@@ -164,16 +182,15 @@ class _Reader:
         self._tables = MessageParser(settings.model_copy(update={"format": TABLE}))
         self._said: set[str] = set()
 
-    def batches(self, paths: Sequence[Path], progress: Progress | None) -> Iterator[_Batch]:
-        for source, report in open_sources(paths, progress):
-            try:
-                for batch in self._batches(source):
-                    yield batch
-                    report()
-            except StreamidsError as error:
-                if source.named or not isinstance(error, NotRecordsError):
-                    raise StreamidsError(f"{source.name}: {error}") from None
-                yield _Batch(source.name, (f"{source.name}: passed over, as {error}",))
+    def batches(self, source: Source) -> Iterator[_Batch]:
+        if not source.named and _ZEEK_SUMMARY.search(source.name):
+            return
+        try:
+            yield from self._batches(source)
+        except StreamidsError as error:
+            if source.named or not isinstance(error, NotRecordsError):
+                raise StreamidsError(f"{source.name}: {error}") from None
+            yield _Batch(source.name, (f"{source.name}: passed over, as {error}",))
 
     def _batches(self, source: Source) -> Iterator[_Batch]:
         parser: MessageParser | None = None

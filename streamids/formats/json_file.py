@@ -24,10 +24,13 @@ def _balanced(depth: int) -> bytes:
 
 
 _OBJECT = re.compile(_balanced(12))
-_BETWEEN = re.compile(rb"[\s,\[\]]*+")
+# nfdump puts a remark inside an empty array.
+_BETWEEN = re.compile(rb"(?:[\s,\[\]]++|No match(?:ing|ed) flows)*+")
 _SEAM = re.compile(rb"\}, ?\{")
 _FIRST_BRACE = re.compile(rb"[\s,\[\]]{0,64}?(\n[ \t]{0,64})\{")
-_SPREAD_OUT = re.compile(rb'\s*(\[\s*[{\]]|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+"|\{[^\n]*\} ?\{")')
+_SPREAD_OUT = re.compile(
+    rb'\s*(\[\s*(?:[{\]]|No match)|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+"|\{[^\n]*\} ?\{")'
+)
 
 
 def is_spread_out(opening: bytes) -> bool:
@@ -39,8 +42,7 @@ def has_json_lines(opening: bytes) -> bool:
     return bool(re.search(rb'^[ \t]*\{\s*"', b"\n".join(opening[:65536].lstrip().split(b"\n", 8)[:8]), re.M))
 
 
-def by_line(pieces: Iterator[bytes]) -> Iterator[Texts]:
-    first = 1
+def by_line(pieces: Iterator[bytes], first: int = 1) -> Iterator[Texts]:
     for block in line_blocks(pieces):
         values = block.split(b"\n")[:-1]
         lines: Sequence[int] = range(first, first + len(values))
@@ -52,9 +54,9 @@ def by_line(pieces: Iterator[bytes]) -> Iterator[Texts]:
             yield Texts(values, lines)
 
 
-def by_braces(pieces: Iterator[bytes]) -> Iterator[Texts]:
+def by_braces(pieces: Iterator[bytes], line: int = 1) -> Iterator[Texts]:
     """After a damaged record, reading goes on at the next brace that is indented no further than its own."""
-    text, line, piece = b"", 1, next(pieces, None)
+    text, piece = b"", next(pieces, None)
     while piece is not None:
         text += piece
         regular = _regular(text, line)

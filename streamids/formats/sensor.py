@@ -64,7 +64,7 @@ class Sensor:
     shadowed: tuple[str, ...] = ()
     """Fields that shippers overwrite with objects of their own, which then count as missing."""
     is_other_event: Callable[[Set[str]], bool] | None = None
-    """Knows the sensor's other logs by their folded keys."""
+    """Knows the sensor's other logs by their keys, each given both as written and folded."""
     repeats: Callable[[pl.DataFrame, dict[str, Any]], Mask] | None = None
     """Finds records that repeat earlier ones. The dictionary is its memory, and must stay JSON."""
     lists: Mapping[str, str] = field(default_factory=dict)

@@ -14,17 +14,19 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import zstandard
 
 from streamids.errors import StreamidsError
+from streamids.formats.folders import files_in, is_visible
 from streamids.formats.one_message import MAX_MESSAGE_BYTES
 from streamids.formats.origins import reading_order
 
 Progress = Callable[[int, int | None], None]
+Batch = TypeVar("Batch")
 
 BLOCK_BYTES = 4 << 20
 _MAX_LAYERS = 3
@@ -73,11 +75,14 @@ class Source:
 
     name: str
     stream: Any
+    """None for a file in a folder that has gone, or a broken link."""
     named: bool
     """Whether the user named this very file, rather than a folder or an archive that holds it."""
     live: bool = False
     damage: str | None = None
     """Why the content ended early, if it did."""
+    status: os.stat_result | None = None
+    """That of the file on disk which holds the content."""
 
     def opening(self, size: int = 8) -> bytes:
         try:
@@ -131,12 +136,21 @@ def line_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
         yield rest.removesuffix(b"\r") + b"\n"
 
 
+def each_source(
+    paths: Sequence[Path], progress: Progress | None, read: Callable[[Source], Iterator[Batch]]
+) -> Iterator[Batch]:
+    for source, report in open_sources(paths, progress):
+        for batch in read(source):
+            yield batch
+            report()
+
+
 def open_sources(
     paths: Sequence[Path], progress: Progress | None
 ) -> Iterator[tuple[Source, Callable[[], None]]]:
     """Each file's content, with a function that reports how far through all the files we are."""
-    files = [(file, file == path) for path in map(Path, paths) for file in _files(path)]
-    sizes = [_size(file) for file, _ in files]
+    files = [(file, file == path) for path in map(Path, paths) for file in files_in(path)]
+    sizes = [_size(file) if named or file.exists() else 0 for file, named in files]
     total = None if None in sizes else sum(size or 0 for size in sizes)
     done = 0
     for (file, named), size in zip(files, sizes, strict=True):
@@ -144,7 +158,11 @@ def open_sources(
             try:
                 stream = sys.stdin.buffer if str(file) == "-" else stack.enter_context(file.open("rb"))
             except OSError as error:
-                raise StreamidsError(f"cannot read {file}: {error.strerror}") from None
+                if named or not isinstance(error, FileNotFoundError):
+                    raise StreamidsError(f"cannot read {file}: {error.strerror}") from None
+                # Zeek leaves `current` dangling when it stops, and rotation removes files at any time.
+                yield Source(str(file), None, named), lambda: None
+                continue
             if not hasattr(stream, "peek"):
                 stream = io.BufferedReader(stream)
 
@@ -153,7 +171,10 @@ def open_sources(
                     progress(done + (0 if size is None else stream.tell()), total)
 
             name = "standard input" if str(file) == "-" else str(file)
-            for source in _unpacked(Source(name, stream, named, live=_is_pipe(stream)), _MAX_LAYERS):
+            status = None if size is None else os.fstat(stream.fileno())
+            for source in _unpacked(
+                Source(name, stream, named, _is_pipe(stream), status=status), _MAX_LAYERS
+            ):
                 yield source, report
         done += size or 0
         if progress:
@@ -165,19 +186,6 @@ def _is_pipe(stream: Any) -> bool:
         return not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
     except OSError:
         return False
-
-
-def _files(path: Path) -> list[Path]:
-    if str(path) == "-" or not path.is_dir():
-        return [path]
-    files = [file for file in path.rglob("*") if file.is_file() and _is_visible(file.relative_to(path))]
-    if not files:
-        raise StreamidsError(f"there are no files in {path}")
-    return sorted(files, key=lambda file: reading_order(file.parts))
-
-
-def _is_visible(path: Path) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) and part != ".." for part in path.parts)
 
 
 def _size(file: Path) -> int | None:
@@ -195,19 +203,24 @@ def _unpacked(source: Source, layers: int) -> Iterator[Source]:
     for magic, decompressor in _DECOMPRESSORS.items():
         if opening.startswith(magic):
             with decompressor(source.stream) as stream:
-                yield from _unpacked(Source(source.name, stream, source.named), layers - 1)
+                yield from _unpacked(replace(source, stream=stream, live=False), layers - 1)
             return
     if not opening.startswith(b"PK\x03\x04"):
         yield source
         return
     try:
         with source.seekable() as stream, zipfile.ZipFile(stream) as archive:
-            members = [name for name in archive.namelist() if name[-1:] != "/" and _is_visible(Path(name))]
+            members = [
+                name
+                for name in archive.namelist()
+                if name[-1:] != "/" and all(map(is_visible, Path(name).parts))
+            ]
             if "[Content_Types].xml" in members or "META-INF/manifest.xml" in members:
                 raise StreamidsError(f"{source.name} is a spreadsheet or a document; save it as CSV")
+            named = source.named and len(members) == 1
             for name in sorted(members, key=lambda name: reading_order((name,))):
                 with archive.open(name) as member:
-                    inner = Source(f"{source.name}/{name}", member, source.named and len(members) == 1)
+                    inner = Source(f"{source.name}/{name}", member, named, status=source.status)
                     yield from _unpacked(inner, layers - 1)
     except (*_DAMAGE, RuntimeError, ValueError) as error:
         raise StreamidsError(f"cannot read the zip file {source.name}: {error}") from None

@@ -64,7 +64,7 @@ def command(
             if batch.table:
                 _set_default(flags, "--format", "table")
             break
-    with file_runs.output_file(verdicts) as sink:
+    with file_runs.output_file(verdicts, live=stay) as sink:
         summary, alerts = demo.run(chain(opening, batches), flags, sink)
     summaries.note_unfinished_warm_up(summary)
     if as_json:

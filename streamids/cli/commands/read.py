@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from streamids.cli.file_runs import files_argument, read_aloud
+from streamids.cli.file_runs import check_outputs, files_argument, read_aloud
 from streamids.cli.options import with_settings
 from streamids.cli.terminal import note
 from streamids.formats.settings import FormatSettings
@@ -22,6 +22,7 @@ def command(files: tuple[Path, ...], settings: FormatSettings) -> None:
     """
     from streamids.formats.printing import json_lines
 
+    check_outputs([Path("-")], files)
     flows = rejected = skipped = 0
     # A bar would garble flows that go to the same terminal.
     for parsed in read_aloud(files, settings, "Reading", bar=not sys.stdout.isatty()):

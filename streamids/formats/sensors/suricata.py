@@ -1,5 +1,6 @@
 """Suricata's EVE `flow` and `netflow` events."""
 
+from collections.abc import Set
 from operator import itemgetter
 from typing import Any
 
@@ -42,9 +43,9 @@ def _normalise(cells: Cells) -> Columns:
         "sensor_id": cells.identifier("flow_id"),
         "time": start,
         "src_ip": source,
-        "src_port": cells.port("src_port"),
+        "src_port": first_known(cells.port("src_port"), cells.port("icmp_type")),
         "dst_ip": destination,
-        "dst_port": cells.port("dest_port"),
+        "dst_port": first_known(cells.port("dest_port"), cells.port("icmp_code")),
         "protocol": protocol,
         "duration": first_known(cells.elapsed(start, "flow.end"), cells.elapsed(start, "netflow.end")),
         "src_bytes": first_known(cells.count("flow.bytes_toserver"), cells.count("netflow.bytes")),
@@ -57,6 +58,13 @@ def _normalise(cells: Cells) -> Columns:
         "one_way": pl.Series(one_way),
         "host": Words([host or "" for host in hosts.values], hosts.codes),
     }
+
+
+def _is_other_event(keys: Set[str]) -> bool:
+    """Events from below the IP layer have no addresses."""
+    return {"event_type", "timestamp"} <= keys and not keys.isdisjoint(
+        ("pkt_src", "pcap_cnt", "in_iface", "ether")
+    )
 
 
 def _repeats(frame: pl.DataFrame, memory: dict[str, Any]) -> Mask:
@@ -101,12 +109,13 @@ SENSOR = Sensor(
     name="suricata",
     marks=(
         "event_type",
-        "src_ip|dest_ip|stats|engine",
-        "flow_id|flow.start|netflow.start|pcap_cnt|in_iface|pkt_src|alert|anomaly|dns|tls|http|quic|stats|engine",
+        "src_ip|dest_ip|stats|engine|arp",
+        "flow_id|flow.start|netflow.start|pcap_cnt|in_iface|pkt_src|alert|anomaly|dns|tls|http|quic|arp|stats|engine",
     ),
     numbers=names(
         "src_port dest_port flow.start flow.end flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver "
-        "flow.bytes_toclient netflow.start netflow.end netflow.pkts netflow.bytes timestamp"
+        "flow.bytes_toclient netflow.start netflow.end netflow.pkts netflow.bytes timestamp "
+        "icmp_type icmp_code"
     ),
     texts=names(
         "event_type flow_id src_ip dest_ip proto app_proto host tcp.tcp_flags tcp.tcp_flags_ts "
@@ -116,6 +125,7 @@ SENSOR = Sensor(
     names=suricata_names.READER,
     normalise=_normalise,
     shadowed=("host",),
+    is_other_event=_is_other_event,
     repeats=_repeats,
     example={
         "timestamp": "2023-11-14T22:14:25.000000+0000", "flow_id": 1503318740021946, "event_type": "flow",

@@ -28,12 +28,14 @@ _HISTORY_FLAGS = {"s": SYN, "h": SYN | ACK, "a": ACK, "f": FIN, "r": RST, "i": F
 
 
 def _is_other_log(keys: Set[str]) -> bool:
-    if "ts" not in keys or keys <= _CONN_KEYS:
+    folded = set(map(fold, keys))
+    if folded <= _CONN_KEYS:
         return False
-    # `_path` and `@stream` fold to keys that a shipper may put beside its `message`.
-    streamed = not keys.isdisjoint(("path", "stream")) and keys.isdisjoint(("message", "log"))
-    reporter, known_hosts = {"level", "location"} <= keys, keys == {"ts", "host"}
-    return streamed or reporter or known_hosts or not _OTHER_KEYS.isdisjoint(keys)
+    # A shipper's envelope may name the log too, beside the line that it carries.
+    if not keys.isdisjoint(("_path", "@path", "@stream")) and keys.isdisjoint(("message", "log")):
+        return True
+    reporter, known_hosts = {"level", "location"} <= keys, folded == {"ts", "host"}
+    return "ts" in keys and (reporter or known_hosts or not _OTHER_KEYS.isdisjoint(keys))
 
 
 def history_flags(history: str) -> int:
@@ -49,7 +51,7 @@ def state_name(text: str) -> str:
     return text.upper()
 
 
-def _normalise(cells: Cells) -> Columns:
+def normalise(cells: Cells) -> Columns:
     time, source, destination = cells.time("ts"), cells.address("id.orig_h"), cells.address("id.resp_h")
     source_port, destination_port = cells.port("id.orig_p"), cells.port("id.resp_p")
     protocol = cells.protocol("proto")
@@ -88,7 +90,7 @@ SENSOR = Sensor(
     ),
     texts=names("uid id.orig_h id.resp_h proto ip_proto service conn_state history local_orig local_resp"),
     aliases={"detailed_label": "attack_class"},
-    normalise=_normalise,
+    normalise=normalise,
     headerless=tuple(
         Headerless(fields, r"\d+\.\d+,C\w+,[\da-f.:]+,\d+,[\da-f.:]+,\d+,(tcp|udp|icmp|unknown_transport),")
         for fields in (_DEFAULT_FIELDS, (*_DEFAULT_FIELDS, "ip_proto"))
