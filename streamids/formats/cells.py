@@ -110,7 +110,7 @@ class Cells:
     def port(self, name: str, spelt: Spelt | None = None) -> Numbers:
         return self.count(name, 65535, spelt)
 
-    def time(self, name: str) -> Numbers:
+    def time(self, name: str, *, zero_is_unknown: bool = False) -> Numbers:
         if name not in self:
             return self.unknown
         seconds = self.unknown
@@ -120,6 +120,8 @@ class Cells:
             epochs, unread = self._floats(name)
             rest = self._read_rows(name, unread & np.isnan(seconds), self._any_time)
             seconds = first_known(seconds, times.from_epoch(epochs), rest)
+        if zero_is_unknown:
+            seconds = times.unless_zero(seconds)
         wild = (seconds < 0) | (seconds > times.LATEST)
         self.reject(wild, name, "is not a time between 1970 and 2286")
         return np.where(wild, np.nan, seconds)

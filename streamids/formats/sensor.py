@@ -72,6 +72,8 @@ class Sensor:
     innermost: tuple[str, ...] = ()
     """Fields that are arrays for a tunnel, outermost first."""
     names: NameReader | None = None
+    may_carry_original: bool = False
+    """Whether these are a shipper's fields, made from a sensor's record that may still be beside them."""
     has_interim_logs: bool = False
     """Whether only the name of its log tells a report of an open connection from a flow."""
 

@@ -10,7 +10,7 @@ import polars as pl
 from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.network import flags_from_hex
 from streamids.formats.sensor import Sensor, names
-from streamids.formats.sensors import suricata_names
+from streamids.formats.sensors import icmp, suricata_names
 from streamids.formats.states import connection_state, either_side
 from streamids.formats.words import Mask, Words
 
@@ -43,9 +43,8 @@ def _normalise(cells: Cells) -> Columns:
         "sensor_id": cells.identifier("flow_id"),
         "time": start,
         "src_ip": source,
-        "src_port": first_known(cells.port("src_port"), cells.port("icmp_type")),
         "dst_ip": destination,
-        "dst_port": first_known(cells.port("dest_port"), cells.port("icmp_code")),
+        **icmp.ports(protocol, *map(cells.port, ("src_port", "dest_port", "icmp_type", "icmp_code"))),
         "protocol": protocol,
         "duration": first_known(cells.elapsed(start, "flow.end"), cells.elapsed(start, "netflow.end")),
         "src_bytes": first_known(cells.count("flow.bytes_toserver"), cells.count("netflow.bytes")),
