@@ -2,6 +2,7 @@
 #   export STREAMIDS_TOKEN=$(openssl rand -hex 16)
 #   docker compose up --build              # the triage page is at http://127.0.0.1:8420
 #   docker compose --profile monitoring up # adds Prometheus (:9090) and Grafana (:3000)
+#   STREAMIDS_TO=URL docker compose --profile notify up  # adds notifications (docs/notify.md)
 name: streamids
 
 x-streamids: &streamids
@@ -71,6 +72,18 @@ services:
       STREAMIDS_HOST: 0.0.0.0
       # Taken from your shell. There is no default, and the console will not start without it.
       STREAMIDS_TOKEN:
+
+  notify:
+    <<: *streamids
+    command: [notify]
+    profiles: [notify]
+    restart: unless-stopped
+    stop_grace_period: 30s
+    environment:
+      <<: *settings
+      STREAMIDS_CONSOLE_URL: http://127.0.0.1:8420
+      # Taken from your shell.
+      STREAMIDS_TO:
 
   replay:
     <<: *streamids

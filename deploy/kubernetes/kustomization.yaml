@@ -5,6 +5,7 @@ resources:
   - settings.yaml
   - worker.yaml
   - console.yaml
+  - notify.yaml
   # Needs KEDA. Without it, drop this line and set the workers' replicas yourself.
   - scaling.yaml
 images:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 
 from streamids.settings import Settings
@@ -144,7 +144,7 @@ def _parse(name: str, field: FieldInfo, value: Any) -> Any:
             raise click.UsageError(f"{flag(name)} takes KEY=VALUE")
         return dict(item.split("=", 1) for item in value)
     if get_origin(field.annotation) is tuple:
-        if get_args(field.annotation)[0] is Path:
+        if get_args(field.annotation)[0] in (Path, SecretStr):
             return value
         return tuple(part.strip() for item in value for part in str(item).split(",") if part.strip())
     return value

@@ -13,6 +13,7 @@ import yaml
 
 from streamids.cli.main import main
 from tests.apache_kafka.deployment import wait_for
+from tests.notify.receivers import Web
 from tests.programs import fetch, free_port, installed
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +23,7 @@ TOKEN = "a-token-for-this-test"
 @pytest.fixture(scope="module")
 def services():
     """As Docker Compose itself resolves them."""
-    command = [installed("docker-compose"), "--profile", "monitoring", "config", "--format", "json"]
+    command = [installed("docker-compose"), "--profile", "*", "config", "--format", "json"]
     found = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"STREAMIDS_TOKEN": TOKEN})
     return orjson.loads(found)["services"]
 
@@ -52,16 +53,22 @@ def test_the_compose_services_own_commands_work_together(services, deployment):
         return orjson.loads(body) if status == 200 else {}
 
     assert start("topics").wait(120) == 0
-    running = [start(name) for name in ("console", *["worker"] * services["worker"]["deploy"]["replicas"])]
+    web = Web().start()
+    here["STREAMIDS_TO"] = web.url
+    running = [
+        start(name) for name in ("console", "notify", *["worker"] * services["worker"]["deploy"]["replicas"])
+    ]
     try:
         assert start("replay").wait(300) == 0
         sent = len(deployment.messages("flows"))
         wait_for(lambda: totals().get("verdicts") == sent and totals()["to_triage"], 180)
         assert {message["partition"] for message in deployment.read("metrics")} == {0, 1}
+        wait_for(web.told)
     finally:
         for process in running:
             process.terminate()
-        assert [process.wait(30) for process in running] == [0, 0, 0]
+        assert [process.wait(30) for process in running] == [0, 0, 0, 0]
+        web.close()
 
 
 def test_the_manifests_match_kubernetes_schemas():
@@ -70,7 +77,7 @@ def test_the_manifests_match_kubernetes_schemas():
     # KEDA's schema is not Kubernetes' own.
     scaled = manifests.pop(("ScaledObject", "streamids-worker"))["spec"]["scaleTargetRef"]["name"]
     assert ("Deployment", scaled) in manifests
-    assert len(manifests) == 5
+    assert len(manifests) == 6
     for manifest in manifests.values():
         kubernetes_validate.validate(manifest, kubernetes_validate.latest_version(), strict=True)
 
@@ -83,9 +90,10 @@ def test_every_variable_in_the_deployment_files_is_a_setting():
     assert used <= known
 
 
-def test_systemd_accepts_the_unit(tmp_path):
-    text = (ROOT / "deploy/systemd/streamids-worker.service").read_text()
-    unit = tmp_path / "streamids-worker.service"
+@pytest.mark.parametrize("name", ["streamids-worker.service", "streamids-notify.service"])
+def test_systemd_accepts_the_unit(tmp_path, name):
+    text = (ROOT / "deploy/systemd" / name).read_text()
+    unit = tmp_path / name
     unit.write_text(text.replace("/opt/streamids/bin", str(Path(sys.executable).parent)))
     done = subprocess.run([installed("systemd-analyze"), "verify", unit], capture_output=True, text=True)
     assert done.returncode == 0

@@ -1,0 +1,1 @@
+"""Tells people of alerts, and when detection has stopped."""
