@@ -50,7 +50,7 @@ FILES = {
     "captures/luflow/2020.12.17.csv.xz": (45_000, 0, 45_000, 0),
     "captures/luflow/2020.12.21.csv.xz": (59_340, 0, 47_744, 10_740),
     "formats/argus.binetflow": (500, 0, 0, 0),
-    "formats/argus_ctu13_columns.binetflow": (394, 0, 0, 0),
+    "formats/argus_ctu13_columns.binetflow": (392, 2, 0, 0),
     "formats/aws_vpc_v2_default.log": (5, 2, 0, 0),
     "formats/aws_vpc_v3_custom.log": (8, 0, 0, 0),
     "formats/aws_vpc_v5_custom.log": (2, 0, 0, 0),
@@ -139,9 +139,18 @@ def zeek(row):
     return None
 
 
+def argus_ends(source, port, destination, other_port, protocol):
+    """ICMP's source port holds its code and its type."""
+    if protocol == "icmp":
+        other_port, port = divmod(int(number(port)), 256)
+    return source, port, destination, other_port, protocol
+
+
 def argus(row):
+    if row["Proto"] == "arp":
+        return None
     replies = int(row["TotPkts"]) - int(row["SrcPkts"]) if "SrcPkts" in row else None
-    ends = pick(row, "SrcAddr,Sport,DstAddr,Dport,Proto,Dur,SrcBytes")
+    ends = *argus_ends(*pick(row, "SrcAddr,Sport,DstAddr,Dport,Proto")), *pick(row, "Dur,SrcBytes")
     time = epoch(row["StartTime"].replace("/", "-"))
     return time, *ends, int(row["TotBytes"]) - int(row["SrcBytes"]), row.get("SrcPkts"), replies
 
@@ -149,7 +158,8 @@ def argus(row):
 def aws(row):
     if row["srcaddr"] == "-":
         return None
-    ends = pick(row, "start,srcaddr,srcport,dstaddr,dstport,protocol")
+    ports = ("", "") if row["protocol"] == "1" else ("srcport", "dstport")
+    ends = pick(row, "start,srcaddr,{},dstaddr,{},protocol".format(*ports))
     return *ends, int(row["end"]) - int(row["start"]), row["bytes"], None, row["packets"], None
 
 
@@ -212,7 +222,8 @@ def ecs(row):
 
 
 def unsw(row):
-    return pick(row, "Stime,srcip,sport,dstip,dsport,proto,dur,sbytes,dbytes,Spkts,Dpkts")
+    ends = argus_ends(*pick(row, "srcip,sport,dstip,dsport,proto"))
+    return row["Stime"], *ends, *pick(row, "dur,sbytes,dbytes,Spkts,Dpkts")
 
 
 ORACLES = {

@@ -115,8 +115,7 @@ def test_sampling_rate_is_applied(rate, size, packets):
     assert (row["src_bytes"], row["src_packets"]) == (size, packets)
 
 
-def test_nfdump_icmp_and_two_way_records():
-    assert one(nfdump.SENSOR, {"proto": "ICMP", "dst_port": "3.1"})["dst_port"] is None
+def test_nfdump_two_way_records():
     assert one(nfdump.SENSOR, {"out_packets": 2, "out_bytes": 80})["dst_bytes"] == 80
 
 

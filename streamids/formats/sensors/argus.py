@@ -1,36 +1,62 @@
 """Argus flows as `ra` prints them, such as the binetflow files of CTU-13."""
 
 import re
+import socket
+from contextlib import suppress
+from functools import lru_cache
 
-from streamids.formats.cells import Cells, Columns, Numbers, first_known
+import numpy as np
+import polars as pl
+
+from streamids.formats.cells import Cells, Columns, Numbers, first_known, missing
 from streamids.formats.labels import Meaning, by_keyword
 from streamids.formats.network import flags_from_letters
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 from streamids.formats.sensor import Sensor, names
+from streamids.formats.sensors import icmp
 from streamids.formats.states import connection_state, either_side
+from streamids.formats.words import Words
 
-# Argus's own status records, and frames that have no IP addresses.
-_NOT_FLOWS = names("man llc ipx/spx rarp lldp stp isis decnet loop")
-# Without -n, ra prints well-known ports by name.
+# Argus's own status records, and frames that are not IP.
+_NOT_FLOWS = names("man arp llc ipx/spx rarp lldp stp isis decnet loop")
+_MAC = re.compile(r"[0-9a-f]{1,2}(:[0-9a-f]{1,2}){5}", re.I)
+# Without -n, ra names ports from /etc/services. Container images often lack that file, and systems
+# differ in some names, so the usual ones are here.
 _PORT_NAMES = {
     "ftp-data": 20, "ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "domain": 53, "bootps": 67, "bootpc": 68,
-    "http": 80, "www": 80, "pop3": 110, "ntp": 123, "netbios-ns": 137, "netbios-dgm": 138, "netbios-ssn": 139,
-    "imap": 143, "snmp": 161, "ldap": 389, "https": 443, "microsoft-ds": 445, "imaps": 993, "mdns": 5353,
+    "tftp": 69, "http": 80, "www": 80, "kerberos": 88, "pop3": 110, "sunrpc": 111, "ntp": 123, "epmap": 135,
+    "netbios-ns": 137, "netbios-dgm": 138, "netbios-ssn": 139, "imap": 143, "imap2": 143, "snmp": 161,
+    "ldap": 389, "https": 443, "microsoft-ds": 445, "isakmp": 500, "submission": 587, "ldaps": 636,
+    "imaps": 993, "pop3s": 995, "ms-sql-s": 1433, "ssdp": 1900, "nfs": 2049, "mysql": 3306,
+    "ms-wbt-server": 3389, "mdns": 5353, "llmnr": 5355, "postgres": 5432, "postgresql": 5432,
+    "http-alt": 8080, "webcache": 8080,
 }  # fmt: skip
+# Without -Z b, only these of TCP's states say as much as the flags would.
+_STATES = {"REQ": "S0", "FIN": "SF"}
 
 
+@lru_cache(maxsize=1024)
 def _named_port(text: str) -> int | None:
     if re.fullmatch(r"0x[0-9a-f]{1,8}", text, re.I):
-        # UNSW-NB15 has a few ICMP rows with 32 bits here.
+        # ESP has its 32-bit security parameter index here.
         return port if (port := int(text, 16)) <= 65535 else None
-    if not re.fullmatch(r"[a-z][\w*-]*", text) or text in ("true", "false"):
+    if not re.fullmatch(r"[0-9]?[a-z][\w*+.-]*", text, re.I | re.A) or text in ("true", "false"):
         raise ValueError("is not a port")
-    return _PORT_NAMES.get(text)
+    with suppress(OSError):
+        return _PORT_NAMES.get(text) or socket.getservbyname(text)
+    return None
 
 
-def port_number(cells: Cells, name: str) -> Numbers:
-    """A port in decimal, in hexadecimal (ICMP's type, code and id) or by name."""
-    return cells.port(name, _named_port)
+def ports(cells: Cells, protocol: Words, address: pl.Series, *fields: str) -> dict[str, Numbers]:
+    """ICMP's source port is its code and type, a byte each. ICMP for IPv6 has a port for each."""
+    source, destination = (cells.port(name, _named_port) for name in fields)
+    code = np.where(address.str.contains(":", literal=True).fill_null(False), destination, source // 256)
+    return icmp.ports(protocol, source, destination, source % 256, code)
+
+
+def _is_not_ip(protocol: str) -> bool:
+    """With -nn, such a frame has its EtherType in place of a protocol."""
+    return protocol.lower() in _NOT_FLOWS or (protocol.isdecimal() and 0x600 <= int(protocol) <= 0xFFFF)
 
 
 def _label(text: str) -> Meaning:
@@ -50,33 +76,37 @@ def _side_flags(cells: Cells, side: int) -> Numbers:
     )
 
 
-def _remainder(cells: Cells, total: str, sent: Numbers) -> Numbers:
-    rest = cells.count(total) - sent
-    cells.reject(rest < 0, total, "is less than the source's share")
-    return rest
+def _shares(cells: Cells, unit: str) -> tuple[Numbers, Numbers]:
+    """What each side sent, from any two of the source's count, the destination's and the total."""
+    sent, received, total = (cells.count(side + unit) for side in ("Src", "Dst", "Tot"))
+    cells.reject(total < np.fmax(sent, received), f"Tot{unit}", "is less than one side's share")
+    return first_known(sent, total - received), first_known(received, total - sent)
 
 
 def _normalise(cells: Cells) -> Columns:
     protocol = cells.protocol("Proto")
-    cells.skip(protocol.among(*_NOT_FLOWS))
     time, source, destination = cells.time("StartTime"), cells.address("SrcAddr"), cells.address("DstAddr")
+    cells.skip(cells.coded("Proto", _is_not_ip) == 1)
+    if missing(source).any():
+        cells.skip(cells.coded("SrcAddr", lambda text: bool(_MAC.fullmatch(text))) == 1)
     cells.require({"StartTime": time, "SrcAddr": source, "DstAddr": destination, "Proto": protocol})
-    sent_bytes, sent_packets = cells.count("SrcBytes"), cells.count("SrcPkts")
-    reply_bytes = first_known(cells.count("DstBytes"), _remainder(cells, "TotBytes", sent_bytes))
+    (sent_bytes, reply_bytes), (sent_packets, replies) = _shares(cells, "Bytes"), _shares(cells, "Pkts")
+    # ra's default columns have only totals, which then count as the source's.
+    undivided = np.isnan(sent_bytes) & np.isnan(sent_packets)
     sent, received = _side_flags(cells, 0), _side_flags(cells, 1)
+    named_state = cells.text("State", _STATES.get).unless(~protocol.among("tcp"))
     return {
         "time": time,
         "src_ip": source,
-        "src_port": port_number(cells, "Sport"),
         "dst_ip": destination,
-        "dst_port": port_number(cells, "Dport"),
+        **ports(cells, protocol, source, "Sport", "Dport"),
         "protocol": protocol,
-        "duration": cells.number("Dur"),
-        "src_bytes": sent_bytes,
+        "duration": first_known(cells.number("Dur"), cells.elapsed(time, "LastTime")),
+        "src_bytes": np.where(undivided, cells.count("TotBytes"), sent_bytes),
         "dst_bytes": reply_bytes,
-        "src_packets": sent_packets,
-        "dst_packets": first_known(cells.count("DstPkts"), _remainder(cells, "TotPkts", sent_packets)),
-        "state": connection_state(protocol, reply_bytes, sent, received),
+        "src_packets": np.where(undivided, cells.count("TotPkts"), sent_packets),
+        "dst_packets": replies,
+        "state": connection_state(protocol, reply_bytes, sent, received).otherwise(named_state),
         "tcp_flags": either_side(sent, received),
     }
 
@@ -84,12 +114,13 @@ def _normalise(cells: Cells) -> Columns:
 SENSOR = Sensor(
     name="argus",
     marks=("StartTime", "SrcAddr|DstAddr", "TotPkts|TotBytes|SrcBytes|SrcPkts", "Sport|Dport|Dur"),
-    numbers=names("StartTime Dur Sport Dport TotPkts TotBytes SrcBytes DstBytes SrcPkts DstPkts"),
+    numbers=names("StartTime LastTime Dur Sport Dport TotPkts TotBytes SrcBytes DstBytes SrcPkts DstPkts"),
     texts=names("Proto SrcAddr DstAddr State"),
     # The names that `ra -s` takes, which some exports use as headers.
     aliases={
         "stime": "StartTime", "saddr": "SrcAddr", "daddr": "DstAddr", "pkts": "TotPkts", "bytes": "TotBytes",
         "sbytes": "SrcBytes", "dbytes": "DstBytes", "spkts": "SrcPkts", "dpkts": "DstPkts",
+        "ltime": "LastTime",
     },
     normalise=_normalise,
     label=_label,

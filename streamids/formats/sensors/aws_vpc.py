@@ -4,6 +4,7 @@ import numpy as np
 
 from streamids.formats.cells import Cells, Columns, missing
 from streamids.formats.sensor import Headerless, Sensor, names
+from streamids.formats.sensors import icmp
 
 _DEFAULT_FIELDS = names(
     "version account-id interface-id srcaddr dstaddr srcport dstport protocol packets bytes start end "
@@ -12,8 +13,9 @@ _DEFAULT_FIELDS = names(
 
 
 def _normalise(cells: Cells) -> Columns:
-    source = cells.address("srcaddr", "pkt-srcaddr")
-    destination = cells.address("dstaddr", "pkt-dstaddr")
+    # `srcaddr` and `dstaddr` give an interface's primary address in place of a pod's or a secondary one.
+    source = cells.address("pkt-srcaddr", "srcaddr")
+    destination = cells.address("pkt-dstaddr", "dstaddr")
     start, protocol, status = (
         cells.time("start"),
         cells.protocol("protocol"),
@@ -26,9 +28,8 @@ def _normalise(cells: Cells) -> Columns:
     return {
         "time": start,
         "src_ip": source,
-        "src_port": cells.port("srcport"),
         "dst_ip": destination,
-        "dst_port": cells.port("dstport"),
+        **icmp.ports(protocol, cells.port("srcport"), cells.port("dstport"), cells.unknown, cells.unknown),
         "protocol": protocol,
         "duration": cells.elapsed(start, "end"),
         "src_bytes": cells.count("bytes"),

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from streamids.formats.cells import Cells, Columns
+from streamids.formats.cells import Cells, Columns, Numbers, first_known
 from streamids.formats.labels import Meaning, by_name
 from streamids.formats.records import UNKNOWN, Layout
 from streamids.formats.sensor import Sensor, names
+from streamids.formats.sensors import icmp
 from streamids.formats.states import connection_state
 
 
@@ -58,6 +59,7 @@ _ALIASES = {spelling: name for name, spellings in _STATISTICS.items() for spelli
     "activity": "label",
     "stage": "label",
 }
+_TIMES = [name for name in _STATISTICS if {"duration", "iat", "active", "idle"} & set(name.split("_"))]
 _MARKS = ("flow_duration", "total_fwd_packets|total_length_of_fwd_packets")
 LAYOUT = Layout("cicflowmeter", ("dst_port", *_STATISTICS), (("protocol", 4),))
 
@@ -65,6 +67,21 @@ LAYOUT = Layout("cicflowmeter", ("dst_port", *_STATISTICS), (("protocol", 4),))
 def _label(text: str) -> Meaning:
     """The meter itself fills the column with a placeholder."""
     return Meaning(UNKNOWN) if text.lower() in ("cic", "iscx", "needmanuallabel") else by_name(text)
+
+
+def _to_microseconds(cells: Cells) -> Numbers:
+    """Each row's factor. Since 0.3 the Python meter writes seconds under the same names.
+
+    Every version writes its rates per second, so a count over its rate is the true duration.
+    """
+    packets, size = (
+        cells.measure(pattern.format("fwd")) + cells.measure(pattern.format("bwd"))
+        for pattern in ("total_{}_packets", "total_length_of_{}_packets")
+    )
+    with np.errstate(all="ignore"):
+        seconds = first_known(packets / cells.measure("flow_packets_s"), size / cells.measure("flow_bytes_s"))
+        ratio = cells.measure("flow_duration") / seconds
+    return np.where((ratio > 0.5) & (ratio < 2), 1e6, 1.0)
 
 
 def _normalise_flow(cells: Cells) -> Columns:
@@ -75,15 +92,17 @@ def _normalise_flow(cells: Cells) -> Columns:
     )
     cells.require({"src_ip": source, "dst_ip": destination})
     # The meter writes a negative duration when packets come out of order.
-    microseconds = cells.number("flow_duration", low=-1e15)
+    microseconds = cells.number("flow_duration", low=-1e15) * _to_microseconds(cells)
     replies = cells.count("total_bwd_packets")
+    # Corrected versions of the meter have these columns, with -1 for other protocols.
+    kind, code = (cells.measure(name) for name in ("icmp_type", "icmp_code"))
+    kind = np.where(np.minimum(kind, code) >= 0, kind, np.nan)
     return {
         "sensor_id": cells.identifier("flow_id"),
         "time": cells.time("timestamp"),
         "src_ip": source,
-        "src_port": cells.port("src_port"),
         "dst_ip": destination,
-        "dst_port": cells.port("dst_port"),
+        **icmp.ports(protocol, cells.port("src_port"), cells.port("dst_port"), kind, code),
         "protocol": protocol,
         "duration": np.where(microseconds >= 0, microseconds / 1e6, np.nan),
         "src_bytes": cells.count("total_length_of_fwd_packets"),
@@ -96,7 +115,9 @@ def _normalise_flow(cells: Cells) -> Columns:
 
 def _normalise_features(cells: Cells) -> Columns:
     # A rate over no time is written as Infinity or NaN, and -1 stands for "no TCP window".
+    factor = _to_microseconds(cells)
     columns: Columns = {name: cells.measure(name) for name in _STATISTICS}
+    columns |= {name: cells.measure(name) * factor for name in _TIMES}
     cells.require({"flow_duration": columns["flow_duration"]})
     return {"dst_port": cells.port("dst_port"), "protocol": cells.protocol("protocol"), **columns}
 
@@ -111,7 +132,8 @@ FLOWS = Sensor(
     marks=(*_MARKS, "src_ip|dst_ip"),
     numbers=names(
         "timestamp src_port dst_port flow_duration total_fwd_packets total_bwd_packets "
-        "total_length_of_fwd_packets total_length_of_bwd_packets"
+        "total_length_of_fwd_packets total_length_of_bwd_packets flow_packets_s flow_bytes_s "
+        "icmp_type icmp_code"
     ),
     texts=names("flow_id src_ip dst_ip protocol"),
     aliases=_ALIASES,

@@ -9,7 +9,7 @@ from typing import Any
 
 from streamids.formats.cells import Cells, Columns, first_known
 from streamids.formats.sensor import Sensor, fold, names
-from streamids.formats.sensors import suricata, zeek
+from streamids.formats.sensors import suricata, zeek, zeek_names
 
 _ZEEK_LOGS = "session_id dns http ssl files x509 weird notice stats capture_loss dhcp pe ocsp software"
 _ZEEK_KEYS = {fold(f"zeek.{name}") for name in names(_ZEEK_LOGS)}
@@ -29,7 +29,7 @@ def _is_other_zeek_log(keys: Set[str]) -> bool:
 
 def _normalise_zeek(cells: Cells) -> Columns:
     duration = first_known(cells.number("duration"), cells.nanoseconds("event.duration"))
-    return zeek.SENSOR.normalise(cells) | {"duration": duration}
+    return zeek.normalise(cells) | {"duration": duration}
 
 
 _ENDPOINTS = {
@@ -42,8 +42,10 @@ ZEEK = _module(
     "zeek.connection",
     {
         "ts": "event.start @timestamp", "uid": "zeek.session_id", "duration": "temp.duration",
-        "id.orig_h": "source.ip source.address", "id.orig_p": "source.port",
-        "id.resp_h": "destination.ip destination.address", "id.resp_p": "destination.port",
+        "id.orig_h": "source.ip source.address",
+        "id.orig_p": "source.port zeek.connection.icmp.type",
+        "id.resp_h": "destination.ip destination.address",
+        "id.resp_p": "destination.port zeek.connection.icmp.code",
         "proto": "network.transport", "service": "network.protocol network.application",
         "conn_state": "zeek.connection.state", "orig_ip_bytes": "source.bytes", "orig_pkts": "source.packets",
         "resp_ip_bytes": "destination.bytes", "resp_pkts": "destination.packets",
@@ -65,6 +67,24 @@ ZEEK = _module(
     },
 )  # fmt: skip
 
+
+def _zeek_names(sensor: Sensor, log: str, moved: dict[str, str], marks: str) -> Sensor:
+    moved = moved | {
+        "ts": "@timestamp", "id.orig_h": "source.ip source.address", "id.orig_p": "source.port",
+        "id.resp_h": "destination.ip destination.address", "id.resp_p": "destination.port",
+    }  # fmt: skip
+    example = {names(moved.get(key, f"zeek.{log}.{key}"))[0]: value for key, value in sensor.example.items()}
+    return _module(sensor, f"zeek.{log}", moved, marks=names(marks), example=example)
+
+
+_DNS, _TLS, _HTTP = zeek_names.SENSORS
+_REQUEST = {"host": "url.domain", "uri": "url.original", "method": "http.request.method"}
+ZEEK_NAMES = (
+    _zeek_names(_DNS, "dns", {}, "zeek.dns.query"),
+    _zeek_names(_TLS, "ssl", {"server_name": "zeek.ssl.server.name"}, "zeek.ssl.server_name"),
+    _zeek_names(_HTTP, "http", _REQUEST, "zeek.http.trans_depth"),
+)
+
 SURICATA = _module(
     suricata.SENSOR,
     "suricata.eve",
@@ -72,6 +92,8 @@ SURICATA = _module(
         "src_ip": "source.ip source.address", "src_port": "source.port",
         "dest_ip": "destination.ip destination.address", "dest_port": "destination.port",
         "proto": "network.transport", "app_proto": "network.protocol",
+        "timestamp": "@timestamp", "http.hostname": "url.domain destination.domain",
+        "http.url": "url.original", "http.http_method": "http.request.method",
         "flow.start": "event.start", "flow.end": "event.end",
         "flow.bytes_toserver": "source.bytes", "flow.pkts_toserver": "source.packets",
         "flow.bytes_toclient": "destination.bytes", "flow.pkts_toclient": "destination.packets",

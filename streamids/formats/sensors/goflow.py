@@ -1,19 +1,16 @@
-"""goflow2's JSON for NetFlow, IPFIX and sFlow. Versions 1 and 2 differ in spelling and in time units."""
+"""goflow2's records of NetFlow, IPFIX and sFlow. Versions 1 and 2 differ in spelling and in time units."""
 
 import numpy as np
 
-from streamids.formats.cells import MAX_COUNT, Cells, Columns, Numbers, first_known, missing
+from streamids.formats.cells import Cells, Columns, Numbers, first_known, missing
 from streamids.formats.sensor import Sensor, names
+from streamids.formats.sensors import icmp
+from streamids.formats.sensors.exporters import given, unsampled
 from streamids.formats.times import between
 
 
-def _given(values: Numbers) -> Numbers:
-    """goflow2 writes 0 for whatever the exporter left out."""
-    return np.where(values > 0, values, np.nan)
-
-
 def _time(cells: Cells, name: str) -> Numbers:
-    return first_known(*(_given(cells.time(name + unit)) for unit in ("_ns", "_ms", "")))
+    return first_known(*(given(cells.time(name + unit)) for unit in ("_ns", "_ms", "")))
 
 
 def _normalise(cells: Cells) -> Columns:
@@ -23,22 +20,22 @@ def _normalise(cells: Cells) -> Columns:
     neither = missing(source) & missing(destination)
     cells.skip(neither & not_ip)
     cells.reject(neither, "src_addr", "is missing")
-    start, rate = _time(cells, "time_flow_start"), np.fmax(cells.count("sampling_rate", 2**32), 1)
+    start, rate = _time(cells, "time_flow_start"), cells.count("sampling_rate", 2**32)
+    size, packets = (unsampled(cells, name, given(cells.count(name)), rate) for name in ("bytes", "packets"))
+    duration = between(start, _time(cells, "time_flow_end"))
     protocol = cells.protocol("proto")
-    counts = {name: cells.count(name) * rate for name in ("bytes", "packets")}
-    for name, values in counts.items():
-        cells.reject(values > MAX_COUNT, name, "is too large for its sampling rate")
+    ports = (cells.port(name) for name in ("src_port", "dst_port", "icmp_type", "icmp_code"))
     return {
         "time": first_known(start, _time(cells, "time_received")),
         "src_ip": source,
-        "src_port": cells.port("src_port"),
         "dst_ip": destination,
-        "dst_port": cells.port("dst_port"),
+        **icmp.netflow_ports(protocol, *ports),
         "protocol": protocol,
-        "duration": between(start, _time(cells, "time_flow_end")),
-        "src_bytes": counts["bytes"],
-        "src_packets": counts["packets"],
-        "tcp_flags": np.where(protocol.among("tcp"), _given(cells.count("tcp_flags", 0xFFFF)) % 256, np.nan),
+        # goflow2 reads neither a firewall's counts nor its times, and gives the export time for both ends.
+        "duration": np.where(np.isnan(size) & np.isnan(packets), given(duration), duration),
+        "src_bytes": size,
+        "src_packets": packets,
+        "tcp_flags": np.where(protocol.among("tcp"), given(cells.count("tcp_flags", 0xFFFF)) % 256, np.nan),
     }
 
 
@@ -49,7 +46,7 @@ _TIMES = tuple(
 SENSOR = Sensor(
     name="goflow2",
     marks=("src_addr|dst_addr|etype", "|".join((*_TIMES, "sampler_address", "sampling_rate"))),
-    numbers=(*_TIMES, *names("sampling_rate bytes packets src_port dst_port tcp_flags")),
+    numbers=(*_TIMES, *names("sampling_rate bytes packets src_port dst_port tcp_flags icmp_type icmp_code")),
     texts=names("src_addr dst_addr proto etype"),
     normalise=_normalise,
     example={

@@ -4,7 +4,7 @@ from streamids.formats.cells import Cells, Columns
 from streamids.formats.labels import by_name
 from streamids.formats.records import Layout
 from streamids.formats.sensor import Headerless, Sensor, names
-from streamids.formats.sensors.argus import port_number
+from streamids.formats.sensors import argus
 from streamids.formats.states import connection_state
 
 _RAW_FIELDS = names(
@@ -33,9 +33,8 @@ def _normalise_raw(cells: Cells) -> Columns:
     return {
         "time": time,
         "src_ip": source,
-        "src_port": port_number(cells, "sport"),
         "dst_ip": destination,
-        "dst_port": port_number(cells, "dsport"),
+        **argus.ports(cells, protocol, source, "sport", "dsport"),
         "protocol": protocol,
         "duration": cells.number("dur"),
         "src_bytes": cells.count("sbytes"),
