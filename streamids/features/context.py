@@ -6,11 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from streamids.features.clock import DAY, HOUR, MINUTE, keep_time, new_clock
+from streamids.features.clock import CLOCKS, Clocks, Timing, new_clocks
 from streamids.features.outcomes import Sizes
 from streamids.features.rhythm import SAME_CALL, Rhythm, follow_rhythm
 from streamids.features.sequence import in_sequence, row_at, with_row
-from streamids.features.table import Sums, Table, Visits
+from streamids.features.table import NEGLIGIBLE, Sums, Table, Visits
+from streamids.features.ticks import DAY, HOUR, MINUTE, TICKS_PER_SECOND, Stamp
+from streamids.features.timekeeping import keep_time
 from streamids.features.traits import Keys
 
 # Half-lives.
@@ -28,8 +30,12 @@ _SERVERS = Table(buckets=4096, patience=3 * HOUR)
 
 
 class Context(NamedTuple):
-    clock: Any
+    clocks: Any
+    repeats: Any
+    outliers: Any
+    """These three are the parts of `Clocks`."""
     activity: Any
+    """Recent flows on each clock."""
     channels: Any
     pairs: Any
     clients: Any
@@ -38,15 +44,17 @@ class Context(NamedTuple):
 
 def new_context() -> Context:
     tables = (table.empty() for table in (_CHANNELS, _PAIRS, _CLIENTS, _SERVERS))
-    return Context(new_clock(), np.zeros(1, np.float32), *tables)
+    return Context(*new_clocks(), np.zeros(CLOCKS, np.float32), *tables)
 
 
 def advance(
     context: Context, keys: Keys, sizes: Sizes, count: jax.Array
-) -> tuple[Context, dict[str, jax.Array]]:
+) -> tuple[Context, dict[str, jax.Array], Timing]:
     """Count in the first `count` flows, in order, and give each one's features in natural units."""
     usable, failed = keys.usable > 0, keys.failed.astype(jnp.float32)
-    clock, timing = keep_time(context.clock, keys.stamp, usable, count)
+    stamps = Stamp(keys.end, keys.start, keys.minute, keys.server, 1 - keys.failed_or_empty, keys.usable)
+    clocks = Clocks(context.clocks, context.repeats, context.outliers)
+    advanced, timing = keep_time(clocks, stamps, count)
     visits = Visits(timing, keys.client_home > 0, usable, count)
     one = jnp.ones_like(failed)
     sent = jnp.where(keys.reply > 0, 0, jnp.nan_to_num(sizes.src_bytes))
@@ -57,7 +65,7 @@ def advance(
         visits,
         (keys.client, keys.server, keys.port),
         follow_rhythm,
-        (jnp.log(1 + sent), timing.stream_age),
+        (jnp.log(1 + sent), timing.age_seconds),
     )
     rhythm = Rhythm(*channel.values)
     # Trying the same port again and again is a fault, not a search.
@@ -95,7 +103,7 @@ def advance(
     # A busy server follows the whole network's day, and a partition's share of it. Dividing by
     # the load takes both out. No one server adds much to the load, so a flood cannot hide in it.
     weight = (usable & timing.believed) * jnp.minimum(1, _FULL_WEIGHT_BURST / server["burst"].clip(1))
-    activity, recent = _running_sum(context.activity, weight, jnp.exp2(-timing.passed / RECENT), count)
+    activity, recent = _recent_flows(context.activity, weight, clocks.now, timing, count)
     load = 1 + recent / _FLOWS_PER_LOAD
 
     outside = 1 - keys.server_home
@@ -123,14 +131,24 @@ def advance(
         "upload": jnp.maximum(pair["upload"] - by_others, 0) * outside * (surplus > 0.5 * sent),
     }
     known = {name: jnp.where(usable, values, jnp.nan) for name, values in features.items()}
-    return Context(clock, activity, channels, pairs, clients, servers), known
+    return Context(*advanced, activity, channels, pairs, clients, servers), known, timing
 
 
-def _running_sum(
-    total: jax.Array, terms: jax.Array, fades: jax.Array, count: jax.Array
+def _recent_flows(
+    totals: jax.Array, weights: jax.Array, began: jax.Array, timing: Timing, count: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    def step(index: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        total = carry[0] * row_at(fades, index) + row_at(terms, index)
-        return total, with_row(carry[1], index, total[0])
+    """A decayed sum of the weights on each clock, and for each flow their total over the clocks."""
 
-    return in_sequence(count, step, (total, jnp.zeros_like(terms)))
+    def fade(ticks: jax.Array) -> jax.Array:
+        return jnp.exp2(jnp.maximum(-ticks / (RECENT * TICKS_PER_SECOND), -30))
+
+    fades = fade(jnp.diff(timing.now, axis=0, prepend=began[None]))
+    terms = weights[:, None] * (timing.clock[:, None] == jnp.arange(CLOCKS))
+
+    def step(index: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        totals = carry[0] * row_at(fades, index) + row_at(terms, index)
+        totals = jnp.where(totals < NEGLIGIBLE, 0, totals)
+        return totals, with_row(carry[1], index, totals)
+
+    totals, each = in_sequence(count, step, (totals, jnp.zeros_like(terms)))
+    return totals, (each * fade(timing.idle)).sum(axis=1)

@@ -9,6 +9,7 @@ import polars as pl
 
 from streamids.features import flow
 from streamids.features.catalogue import INDICATOR_LEVEL, INDICATORS
+from streamids.features.clock_faults import ClockMonitor
 from streamids.features.settings import FeatureSettings
 from streamids.features.space import CLASS_SLOTS, HOSTS, NO_CLASS, FeatureSpace, Rows
 from streamids.features.vocabulary import Vocabulary
@@ -43,6 +44,10 @@ class Encoder:
             for name, slots in zip(self.space.categorical, self.space.slots, strict=True)
         ]
         self._flows = flow.FlowFeatures(settings) if layout == FLOW else None
+
+    @property
+    def clock_monitor(self) -> ClockMonitor:
+        return self._flows.clock_monitor if self._flows else ClockMonitor()
 
     def derive(self, records: pl.DataFrame) -> pl.DataFrame:
         """The feature columns of the next records in the stream. This advances the host context."""

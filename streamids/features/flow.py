@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from streamids.compiling import compiled
 from streamids.errors import StreamidsError
 from streamids.features.catalogue import NUMERIC, describe
+from streamids.features.clock_faults import ClockMonitor
 from streamids.features.context import Context, advance, new_context
 from streamids.features.outcomes import Sizes
 from streamids.features.settings import FeatureSettings
@@ -41,18 +42,21 @@ class FlowFeatures:
     def __init__(self, settings: FeatureSettings) -> None:
         self._reader = TraitReader(settings)
         self._context = _on_device(new_context())
+        self.clock_monitor = ClockMonitor()
 
     def derive(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The features of the next flows in the stream. This advances the host context."""
         keys, sizes, codes = self._reader.read(frame)
-        spans = []
+        spans, faults = [], []
         for start in range(0, max(frame.height, 1), SPAN):
             span = slice(start, start + SPAN)
             count = np.int32(min(SPAN, frame.height - start))
-            self._context, values = _derive_span(
+            self._context, values, fault = _derive_span(
                 self._context, _padded(keys[:, span]), _padded(sizes[:, span]), count
             )
             spans.append(values)
+            faults.append(fault)
+        self.clock_monitor.observe(*np.hstack(faults)[:, : frame.height])
         numeric = np.hstack(spans)[:, : frame.height]
         columns = [pl.Series(name, values) for name, values in zip(NUMERIC, numeric, strict=True)]
         # Not features: labels are tied to the hosts, and alerts need to know failures and replies.
@@ -91,9 +95,9 @@ def _padded(columns: NDArray[Any]) -> NDArray[Any]:
 @partial(compiled, donate_first=True)
 def _derive_span(
     context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array
-) -> tuple[Context, jax.Array]:
+) -> tuple[Context, jax.Array, jax.Array]:
     size = Sizes(*sizes)
-    context, natural = advance(context, Keys(*keys), size, count)
+    context, natural, timing = advance(context, Keys(*keys), size, count)
     natural |= size._asdict() | {
         "src_packet_size": size.src_bytes / jnp.maximum(size.src_packets, 1),
         "dst_packet_size": size.dst_bytes / jnp.maximum(size.dst_packets, 1),
@@ -103,4 +107,4 @@ def _derive_span(
         natural[name] if unit is None else jnp.log(1 + natural[name] / unit)
         for name, (_, unit) in NUMERIC.items()
     ]
-    return context, jnp.stack(scaled)
+    return context, jnp.stack(scaled), jnp.stack([timing.fault, timing.fault_minutes])

@@ -10,6 +10,8 @@ SAME_CALL = 2.0
 _CALLS_AVERAGED = 24
 # Without a limit, a busy channel would add up to a beacon on the faintest evenness.
 _MOST_BEATS = 250
+# A first call that is later than the present by more than this was given another sensor's age.
+_LATEST_FLOW = 3600.0
 
 
 class Rhythm(NamedTuple):
@@ -21,7 +23,7 @@ class Rhythm(NamedTuple):
     size: jax.Array
     size_spread: jax.Array
     began: jax.Array
-    """The stream's age at the first call."""
+    """The sensor's age at the first call."""
 
     @property
     def regularity(self) -> jax.Array:
@@ -45,9 +47,9 @@ def _within(spread: jax.Array, full: float, none: float) -> jax.Array:
 
 
 def follow_rhythm(values: jax.Array, gap: jax.Array, inputs: jax.Array) -> jax.Array:
-    """The inputs are the logarithm of the bytes sent, and the stream's age."""
+    """The inputs are the logarithm of the bytes sent, and the sensor's age."""
     was = Rhythm(*values)
-    pause, size = jnp.log(jnp.maximum(gap, SAME_CALL)), inputs[0]
+    pause, (size, age) = jnp.log(jnp.maximum(gap, SAME_CALL)), inputs
 
     def mean(old: jax.Array, new: jax.Array, samples: jax.Array) -> jax.Array:
         return jnp.where(samples > 0, old + (new - old) / jnp.clip(samples, 1, _CALLS_AVERAGED), old)
@@ -61,6 +63,6 @@ def follow_rhythm(values: jax.Array, gap: jax.Array, inputs: jax.Array) -> jax.A
             mean(was.pause_spread, jnp.abs(pause - was.pause), (calls - 2) * is_call),
             mean(was.size, size, calls * has_size),
             mean(was.size_spread, jnp.abs(size - was.size), (calls - 1) * has_size),
-            jnp.where(was.calls > 0, was.began, inputs[1]),
+            jnp.where((was.calls > 0) & (was.began <= age + _LATEST_FLOW), was.began, age),
         )
     )

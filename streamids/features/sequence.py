@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
@@ -27,3 +28,11 @@ def row_at(array: jax.Array, index: jax.Array) -> jax.Array:
 
 def with_row(array: jax.Array, index: jax.Array, row: jax.Array) -> jax.Array:
     return lax.dynamic_update_index_in_dim(array, row, index, 0, allow_negative_indices=False)
+
+
+def first_least(values: jax.Array) -> jax.Array:
+    """`argmin` of a few values, unrolled, since a reduction inside the loop is slow."""
+    place, least = jnp.int32(0), values[0]
+    for other in range(1, len(values)):
+        place, least = jnp.where(values[other] < least, other, place), jnp.minimum(values[other], least)
+    return place

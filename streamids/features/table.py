@@ -16,13 +16,18 @@ import numpy as np
 from jax import lax
 from numpy.typing import NDArray
 
-from streamids.features.clock import TICKS_PER_SECOND, Timing
-from streamids.features.sequence import in_sequence, row_at, with_row
+from streamids.features.clock import CLOCKS, Timing
+from streamids.features.sequence import first_least, in_sequence, row_at, with_row
+from streamids.features.ticks import TICKS_PER_SECOND
 
 WAYS = 4
 VALUES = 6
-# A row is a key, the time of its latest flow, and the bits of its float32 values.
+NEGLIGIBLE = 1e-4
+# A row is a tag, the time of its latest flow, and the bits of its float32 values.
 _ROW = 2 + VALUES
+# A tag is a key's hash. The bucket implies its top bits, so these say which clock the time is by.
+_HASH_BITS = 30
+_HASH_MASK = (1 << _HASH_BITS) - 1
 _NEVER = 1e9
 _CLOCK_LAG = 60 * TICKS_PER_SECOND
 _Carry = tuple[jax.Array, jax.Array, jax.Array]
@@ -93,26 +98,29 @@ class Table:
         # A flow whose time is in doubt reads its row, and leaves it as it was.
         target = jnp.where(visits.timing.believed, place, self.buckets)
         # Zero marks an empty row.
-        tag = lax.bitcast_convert_type(jnp.maximum(hashed, 1), jnp.int32)
+        tag = jnp.maximum(hashed & _HASH_MASK, 1).astype(jnp.int32)
+        timing = visits.timing
+        present = timing.now + timing.idle
         given = jnp.stack([column.astype(jnp.float32) for column in inputs], axis=1)
 
         def step(index: jax.Array, carry: _Carry) -> _Carry:
             rows, bucket, results = carry
-            own_tag, time, now = (
-                row_at(column, index) for column in (tag, visits.timing.time, visits.timing.now)
+            own_tag, clock, time, nows = (
+                row_at(column, index) for column in (tag, timing.clock, timing.time, present)
             )
-            way = self._choose(bucket, own_tag, now)
-            row = row_at(bucket, way)
-            found = row[0] == own_tag
-            # A row's time that lies well beyond the clock was wrong, or the clock has gone back.
-            wrong = (row[1] - now > _CLOCK_LAG) & (row[1] - time > 0)
-            elapsed = jnp.where(wrong, jnp.minimum(time - now, 0), time - row[1])
+            ages, matches = _ages(bucket, nows), bucket[:, 0] & _HASH_MASK == own_tag
+            way = self._choose(bucket, matches, ages)
+            row, age, lag = row_at(bucket, way), row_at(ages, way), row_at(nows, clock) - time
+            found = row[0] & _HASH_MASK == own_tag
+            # A row's time that lies well ahead of its clock was wrong.
+            wrong = (age < -_CLOCK_LAG) & (age < lag)
+            elapsed = jnp.where(wrong, jnp.minimum(-lag, 0), age - lag)
             gap = jnp.where(found, elapsed / TICKS_PER_SECOND, _NEVER)
             values = jnp.where(found, lax.bitcast_convert_type(row[2:], jnp.float32), 0)
             values = update(values, gap, row_at(given, index))
             latest = time - jnp.where(found, jnp.minimum(elapsed, 0), 0)
             bits = lax.bitcast_convert_type(values, jnp.int32)
-            row = jnp.concatenate([own_tag[None], latest[None], bits])
+            row = jnp.concatenate([(own_tag | clock << _HASH_BITS)[None], latest[None], bits])
             corner = (row_at(target, index), way, 0)
             rows = lax.dynamic_update_slice(rows, row[None, None], corner, allow_negative_indices=False)
             results = with_row(results, index, jnp.concatenate([values, gap[None]]))
@@ -135,15 +143,17 @@ class Table:
         fraction = (hashed >> 15).astype(jnp.int32)
         return jnp.where(visits.usable, first + (fraction * count >> 17), self.buckets)
 
-    def _choose(self, bucket: jax.Array, tag: jax.Array, now: jax.Array) -> jax.Array:
+    def _choose(self, bucket: jax.Array, matches: jax.Array, ages: jax.Array) -> jax.Array:
         """The row that holds the key, or else the one to give up."""
         doublings = jnp.clip((bucket[:, 2] >> 23) - 127, 0, 8)  # a float's exponent
-        worth = doublings * int(self.patience * TICKS_PER_SECOND) - jnp.abs(now - bucket[:, 1])
-        worth = jnp.where(bucket[:, 0] == tag, _LOWEST, jnp.where(bucket[:, 0] == 0, _LOWEST + 1, worth))
-        way, least = jnp.int32(0), worth[0]
-        for other in range(1, WAYS):
-            way, least = jnp.where(worth[other] < least, other, way), jnp.minimum(worth[other], least)
-        return way
+        worth = doublings * int(self.patience * TICKS_PER_SECOND) - jnp.abs(ages)
+        return first_least(jnp.where(matches, _LOWEST, jnp.where(bucket[:, 0] == 0, _LOWEST + 1, worth)))
+
+
+def _ages(bucket: jax.Array, nows: jax.Array) -> jax.Array:
+    """Ticks since each row's latest flow, by the clock of the sensor that saw that flow."""
+    clock = lax.shift_right_logical(bucket[:, 0], _HASH_BITS)
+    return lax.select_n(clock, *(jnp.broadcast_to(nows[each], WAYS) for each in range(CLOCKS))) - bucket[:, 1]
 
 
 def _decayed_sums(*half_lives: float) -> Update:
@@ -153,7 +163,7 @@ def _decayed_sums(*half_lives: float) -> Update:
         # The floor keeps clear of subnormal numbers, which are slow.
         fade = jnp.exp2(jnp.maximum(jnp.abs(gap) * rates, -30))
         total = jnp.where(gap < 0, values + inputs * fade, values * fade + inputs)
-        return jnp.where(total < 1e-4, 0, total)
+        return jnp.where(total < NEGLIGIBLE, 0, total)
 
     return update
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from streamids.features import categories
 from streamids.features.addresses import GROUPS, ON_LINK, PRIVATE, Networks, parse_addresses
 from streamids.features.categories import DNS, HOUSEKEEPING, TCP, UDP, Codes
-from streamids.features.clock import ticks
 from streamids.features.outcomes import Exchange, Sizes
 from streamids.features.settings import FeatureSettings
+from streamids.features.ticks import fingerprints, minutes, ticks
 
 CATEGORIES: dict[str, tuple[str | None, ...]] = {
     "direction": categories.DIRECTIONS,
@@ -40,8 +40,10 @@ class Keys(NamedTuple):
     server: Any
     port: Any
     """The protocol and the server's port."""
-    stamp: Any
-    """When the flow ended. Sensors write flows nearly in that order."""
+    end: Any
+    start: Any
+    minute: Any
+    """As in `ticks.Stamp`."""
     usable: Any
     """The flow has a time and both addresses."""
     client_home: Any
@@ -92,7 +94,9 @@ class TraitReader:
             client=np.where(reply, identity[1], identity[0]),
             server=np.where(reply, identity[0], identity[1]),
             port=(protocol.astype(np.int32) << 17) + port,
-            stamp=ticks(start + np.fmax(size.duration, 0)),
+            end=ticks(start + np.fmax(size.duration, 0)),
+            start=fingerprints(start),
+            minute=minutes(start),
             usable=known & (start > 0),
             client_home=np.where(reply, home[1], home[0]),
             server_home=np.where(reply, home[0], home[1]),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from streamids.pipeline.context_migration import add_clocks
 from streamids.pipeline.output import Message
 
 
@@ -25,7 +26,7 @@ def _add_landmarks(stored: Message) -> None:
 
 
 # Each step beside the version that brought it in. A snapshot of an earlier version needs it.
-_STEPS: list[tuple[int, Callable[[Message], None]]] = [(2, _add_landmarks)]
+_STEPS: list[tuple[int, Callable[[Message], None]]] = [(2, _add_landmarks), (3, add_clocks)]
 
 
 def migrated(stored: Message, version: int) -> Message:
