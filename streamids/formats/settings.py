@@ -27,6 +27,21 @@ class FormatSettings(Settings):
         None, description="How to read a number like 1,234 in a file. Default: as the file's other numbers."
     )
     time_zone: str = Field("UTC", description="The zone of times that state none, such as Europe/Prague.")
+    schema_registry: str | None = Field(
+        None, repr=False, description="URL of the Schema Registry, for messages in Avro or Protobuf."
+    )
+    schema_registry_property: dict[str, str] = Field(
+        default_factory=dict,
+        repr=False,
+        description="A property of the registry's client, such as basic.auth.user.info (repeatable).",
+    )
+
+    @field_validator("schema_registry")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url and not all(part.strip().startswith(("http://", "https://")) for part in url.split(",")):
+            raise ValueError("the address must start with http:// or https://")
+        return url
 
     @field_validator("fields")
     @classmethod

@@ -10,7 +10,7 @@ from streamids.formats.sensor import Sensor, names
 _COUNTS = names("src_bytes dst_bytes src_packets dst_packets")
 
 
-def _normalise(cells: Cells, addressed: bool = True) -> Columns:
+def normalise(cells: Cells, addressed: bool = True) -> Columns:
     source, destination = cells.address("src_ip"), cells.address("dst_ip")
     if addressed:
         cells.reject(missing(source) & missing(destination), "src_ip", "is missing")
@@ -40,7 +40,7 @@ SENSOR = Sensor(
     texts=names("sensor_id src_ip dst_ip protocol service state src_local dst_local"),
     aliases={"timestamp": "time", "start_time": "time", "ts": "time", "proto": "protocol"}
     | {"conn_state": "state", "src_pkts": "src_packets", "dst_pkts": "dst_packets"},
-    normalise=_normalise,
+    normalise=normalise,
     label=by_name,
     shadowed=("service",),
     example={
@@ -63,5 +63,5 @@ def with_columns(columns: dict[str, str]) -> Sensor:
         SENSOR,
         marks=tuple(addresses or columns.values()),
         aliases=aliases,
-        normalise=partial(_normalise, addressed=bool(addresses)),
+        normalise=partial(normalise, addressed=bool(addresses)),
     )
