@@ -18,6 +18,10 @@ def begins(content: bytes) -> bool:
     return bool(_BARE.match(content) or _PREFIXED.match(content))
 
 
+def holds_several(message: bytes) -> bool:
+    return bool(_PREFIXED.match(message)) and _cut_prefixed(message, 1)[0] != [message]
+
+
 def split(pieces: Iterator[bytes]) -> Iterator[list[bytes]]:
     """Bytes that belong to no message come as one of their own, and are rejected as such."""
     content = next(pieces, b"")

@@ -18,15 +18,9 @@ Places = NDArray[np.int64]
 _NO_REGISTRY = "the message is not JSON; if it is Avro or Protobuf with a schema's id, set --schema-registry"
 
 
-def is_binary(message: bytes) -> bool:
-    return message[:1] == b"\0" or goflow_frames.begins(message)
-
-
 def parts(message: bytes) -> list[bytes]:
-    """The records of a binary message."""
-    return (
-        [message] if message[:1] == b"\0" else list(chain.from_iterable(goflow_frames.split(iter([message]))))
-    )
+    """Each of goflow2's flows in a message, where each has its length in front."""
+    return list(chain.from_iterable(goflow_frames.split(iter([message]))))
 
 
 class Codecs:
@@ -67,6 +61,9 @@ class Codecs:
 
     def _read_goflow(self, messages: Sequence[bytes], places: Places, outcome: Outcome) -> Mask:
         fields, claimed, sound = goflow_protobuf.decode(messages)
+        # A message of several flows is left to be split.
+        for at in np.flatnonzero(claimed & ~sound).tolist():
+            claimed[at] = not goflow_frames.holds_several(messages[at])
         cause = "the message begins as goflow2's Protobuf, but is cut off or damaged"
         if goflow.SENSOR not in self._catalogue.sensors:
             cause = f"not a {self._catalogue.settings.format} record, but goflow2's Protobuf"
