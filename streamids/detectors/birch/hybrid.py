@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import pairwise_distances_argmin
 
 from streamids.detectors.birch.forest import NO_TREE, NORMAL, Forest
 from streamids.detectors.birch.geometry import Geometry
@@ -20,8 +19,12 @@ from streamids.detectors.birch.machines import Centres, Machines, Vote
 from streamids.detectors.contract import CHUNK, FREE_LABELS, Explanation, Scores
 from streamids.detectors.label_schedule import evenly_requested
 from streamids.detectors.settings import DetectorSettings
+from streamids.extras import needs_extra
 from streamids.features.space import NO_CLASS, FeatureSpace, Rows
 from streamids.formats.records import UNKNOWN
+
+with needs_extra("birch"):
+    from sklearn.metrics import pairwise_distances_argmin
 
 # Late labels are kept beside the trees, where a correction can still find them.
 LESSONS = 256

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
-from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
-from sklearn.svm import SVC, OneClassSVM
 
 from streamids.detectors.birch.forest import FIRST_CLASS, NO_TREE, NORMAL, TREES
 from streamids.detectors.birch.geometry import Floats
 from streamids.detectors.birch.settings import BirchSettings
+from streamids.extras import needs_extra
 from streamids.features.space import NO_CLASS
+
+with needs_extra("birch"):
+    from sklearn.metrics.pairwise import euclidean_distances, pairwise_kernels
+    from sklearn.svm import SVC, OneClassSVM
 
 # A boundary around fewer records would flag nearly everything, and so never learn more.
 _FEWEST_TO_ENCLOSE = 100

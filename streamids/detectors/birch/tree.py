@@ -1,6 +1,7 @@
 """One of scikit-learn's BIRCH trees, kept as arrays between uses.
 
-scikit-learn can store a tree only by pickle, so this is the one place that touches its nodes.
+scikit-learn can store a tree only by pickle, and cannot insert weighted clusters, so this file uses its
+private nodes. The `birch` extra therefore allows only the minor release that it is tested with.
 """
 
 from itertools import pairwise
@@ -8,10 +9,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import Birch
-from sklearn.cluster._birch import _CFNode, _CFSubcluster, _split_node
 
 from streamids.detectors.birch.geometry import Floats
+from streamids.extras import needs_extra
+
+with needs_extra("birch"):
+    from sklearn.cluster import Birch
+    from sklearn.cluster._birch import _CFNode, _CFSubcluster, _split_node
 
 
 class Clusters(NamedTuple):
