@@ -14,6 +14,7 @@ import orjson
 import polars as pl
 from pydantic import ValidationError
 
+from streamids.atomic import write_atomically
 from streamids.detectors.registry import EVALUATE_ONLY
 from streamids.errors import StreamidsError
 from streamids.evaluation.comparison import training_blocks
@@ -75,6 +76,7 @@ def read_chunks(*files: str | PathLike[str], **settings: Any) -> Iterator[pl.Dat
 
 class _EndlessRun(FileRun):
     def alerts_so_far(self) -> Iterable[dict[str, Any]]:
+        self._search()
         self._keep(self._grouper.flush())
         return self.alerts.values()
 
@@ -134,12 +136,12 @@ class Detector:
             raise StreamidsError(
                 f"{self._settings.detection.detector} is for comparison, and cannot be saved"
             )
-        Path(path).expanduser().write_bytes(self._run.stream.dump())
+        write_atomically(Path(path).expanduser(), self._run.stream.dump())
 
     def _parse(self, lines: list[bytes]) -> Parsed:
         parser = self._parser or _parser_for(lines, self._settings.formats)
         parsed = parser.parse(lines)
-        if parsed.records:
+        if parsed.records or parsed.names is not None:
             self._parser = parser
         _warn(parsed.rejects)
         return parsed

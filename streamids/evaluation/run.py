@@ -5,6 +5,7 @@ import time
 from streamids.alerts.grouping import Grouper
 from streamids.alerts.shapes import native
 from streamids.evaluation.summary import summarise
+from streamids.findings.hunter import Hunter
 from streamids.formats.records import Parsed
 from streamids.pipeline.output import Message, Output
 from streamids.pipeline.settings import StreamSettings
@@ -19,23 +20,38 @@ class FileRun:
         self.stream = Stream(settings, FILE_TOPIC, 0, every_window=False)
         self.alerts: dict[str, Message] = {}
         """The latest native form of each alert. Complete after `finish`."""
+        self.hunter = Hunter(settings.profiles)
         self._grouper = Grouper(settings.alerts)
         # The clock stands still, so that alerts depend on the flows and not on how fast they are read.
         self._started = time.time()
+        self._next_search = 0.0
 
     def process(self, parsed: Parsed) -> Output:
         output = self.stream.process(parsed)
         self._grouper.take(output.summaries, self._started)
+        for activity in output.activity:
+            self._grouper.take(self.hunter.add(activity), self._started)
         return output
 
     def new_alerts(self) -> list[Message]:
         """Alerts that have opened or changed severity since the last call."""
+        if time.monotonic() >= self._next_search:
+            self._next_search = self._search() + time.monotonic()
         return self._keep(self._grouper.tick(self._started))
 
     def finish(self) -> Message:
         """Close the alerts, and return the summary."""
+        self._search()
         self._keep(self._grouper.finish())
         return summarise(self.stream.report(), self.alerts.values())
+
+    def _search(self) -> float:
+        """Turn what the profiles now show into alerts. Return the seconds to leave before doing so again."""
+        if not self.hunter.has_news:
+            return 0.0
+        result = self.hunter.prepare_search()()
+        self._grouper.take(self.hunter.report(result), self._started)
+        return result.pause
 
     def _keep(self, messages: list[Message]) -> list[Message]:
         alerts = [native(message) for message in messages]

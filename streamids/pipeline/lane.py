@@ -31,8 +31,14 @@ class Lane:
         self._topic, self._partition = topic, partition
 
     def detect(
-        self, records: pl.DataFrame, offsets: NDArray[np.int64], learn: bool, summariser: Summariser
-    ) -> Output:
+        self,
+        records: pl.DataFrame,
+        offsets: NDArray[np.int64],
+        learn: bool,
+        summariser: Summariser,
+        is_new: NDArray[np.bool_] | None,
+    ) -> tuple[Output, pl.DataFrame]:
+        """Also gives the scored records that `is_new` marks, or all. The others get only their verdicts."""
         tested = self.model.test_then_train(records, learn)
         scores = tested.new_scores
         added = {
@@ -44,18 +50,20 @@ class Lane:
             added |= {name: tested.features[name] for name in ("direction", "failed", "reply")}
         # A user's own table may have a column called `score`; the model has already had it.
         frame = pl.DataFrame(records.to_dict() | added)
+        counted = frame if is_new is None else frame.filter(is_new)
+        places = np.arange(frame.height) if is_new is None else np.flatnonzero(is_new)
         scored = Scored(
             self._topic,
             self._partition,
             self.model.layout.name,
-            frame,
-            lambda places: self._evidence(tested, offsets, places),
+            counted,
+            lambda chosen: self._evidence(tested, offsets, places[list(chosen)].tolist()),
         )
         position = [
             pl.Series("topic", [self._topic]).new_from_index(0, frame.height),
             pl.Series("partition", np.full(frame.height, self._partition, np.int32)),
         ]
-        return Output(
+        output = Output(
             verdicts=pl.DataFrame([*position, *(frame[name] for name in _KEPT)]),
             metrics=self.metrics.update(offsets, scores, frame["label"].to_numpy()),
             summaries=summariser.summarise(scored),
@@ -70,6 +78,7 @@ class Lane:
             ],
             labels_requested=int(np.count_nonzero(tested.scores.requested)),
         )
+        return output, counted
 
     def teach(self, lessons: Sequence[Lesson]) -> None:
         self.model.teach(list({lesson["id"]: lesson for lesson in lessons}.values()))

@@ -5,6 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from streamids.profiles.activity import Activity
+
 Message = dict[str, Any]
 
 
@@ -15,6 +17,7 @@ class Output:
     With no accepted record it has no columns."""
     metrics: list[Message] = field(default_factory=list)
     summaries: list[Message] = field(default_factory=list)
+    activity: list[Activity] = field(default_factory=list)
     label_requests: list[Message] = field(default_factory=list)
     rejects: list[Message] = field(default_factory=list)
     skipped: int = 0

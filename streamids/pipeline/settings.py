@@ -9,6 +9,7 @@ from streamids.alerts.settings import AlertSettings
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.settings import FeatureSettings
 from streamids.formats.settings import FormatSettings
+from streamids.profiles.settings import ProfileSettings
 from streamids.settings import Settings
 
 
@@ -21,6 +22,7 @@ class StreamSettings(Settings):
     )
     formats: FormatSettings = Field(default_factory=FormatSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
+    profiles: ProfileSettings = Field(default_factory=ProfileSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
 
     @model_validator(mode="after")

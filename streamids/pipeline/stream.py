@@ -13,17 +13,19 @@ from numpy.typing import NDArray
 
 from streamids.alerts.summary import Summariser
 from streamids.formats.messages import MessageParser
-from streamids.formats.records import Layout, Parsed, Records
+from streamids.formats.records import FLOW, Layout, Parsed, Records
 from streamids.formats.registry import LAYOUTS
 from streamids.metrics.prequential import Prequential, Report
 from streamids.pipeline import snapshot
 from streamids.pipeline.lane import Lane
 from streamids.pipeline.lessons import Lesson
 from streamids.pipeline.model import Model, stored_layout
+from streamids.pipeline.offset_ranges import OffsetRanges
 from streamids.pipeline.output import Message, Output
 from streamids.pipeline.rejects import reject_message
 from streamids.pipeline.settings import StreamSettings
 from streamids.pipeline.starting import open_stream_snapshot, starting_models
+from streamids.profiles import activity
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ class Stream:
         self._parser = MessageParser(settings.formats)
         self._lanes: dict[str, Lane] = {}
         self._counts = {"verdicts": 0, "rejected": 0, "skipped": 0}
+        self._had = OffsetRanges()
         self._warnings: set[str] = set()
         for stored in starting_models(settings):
             self._adopt_model(stored)
@@ -51,7 +54,7 @@ class Stream:
         return {name: lane.model for name, lane in self._lanes.items()}
 
     def consume(self, values: Sequence[bytes | None], offsets: NDArray[np.int64]) -> Output:
-        parsed = self._parser.parse(values)
+        parsed = self._parser.parse(values, origin=self.topic)
         output = self.process(parsed, offsets)
         output.rejects = [
             reject_message(reject, self.topic, self.partition, int(offsets[reject.index]))
@@ -65,6 +68,8 @@ class Stream:
         self._counts["rejected"] += len(parsed.rejects)
         self._counts["skipped"] += parsed.skipped
         output, frames = Output(skipped=parsed.skipped), []
+        is_new = None if offsets is None else self._had.add(offsets)
+        output.activity = self._activity_without_verdicts(parsed, is_new)
         for records in parsed.records:
             if self._started_with and records.layout.name not in self._started_with:
                 self._warn_once(
@@ -72,9 +77,15 @@ class Stream:
                     f"the {records.layout.name} records in {self.topic} get a model of their own"
                 )
             lane, index = self._lane(records.layout), records.frame["index"].to_numpy()
-            part = lane.detect(
-                records.frame, index if offsets is None else offsets[index], not self.frozen, self.summariser
+            part, scored = lane.detect(
+                records.frame,
+                index if offsets is None else offsets[index],
+                not self.frozen,
+                self.summariser,
+                None if is_new is None else is_new[index],
             )
+            if records.layout == FLOW:
+                output.activity.append(self._activity("flows", activity.of_flows(scored)))
             frames.append(part.verdicts)
             output.metrics += self._metrics_messages(lane, part.metrics)
             output.summaries += part.summaries
@@ -85,6 +96,10 @@ class Stream:
         if output.metrics:
             output.metrics[-1]["alerting"] = self.summariser.status()
         return output
+
+    def start_over(self) -> None:
+        """The input is a new topic under the old name, so offsets that come again are new records."""
+        self._had = OffsetRanges()
 
     def fit(self, records: Records) -> None:
         """Train on records that are no part of the stream, and get no verdicts."""
@@ -117,6 +132,7 @@ class Stream:
                 "settings": self.settings.detection.model_dump(mode="json"),
                 "frozen": self.frozen,
                 "counts": self._counts,
+                "offsets": self._had.ranges,
                 "parser": self._parser.dump(),
                 "summariser": self.summariser.dump(),
                 "lanes": [lane.dump() for lane in self._lanes.values()],
@@ -126,6 +142,7 @@ class Stream:
     def restore(self, blob: bytes) -> None:
         stored = open_stream_snapshot(blob, self._detector)
         self.frozen, self._counts = stored["frozen"], stored["counts"]
+        self._had = OffsetRanges(stored.get("offsets"))
         self._parser.restore(stored["parser"])
         self.summariser.restore(stored["summariser"])
         self._lanes, self._started_with = {}, []
@@ -139,6 +156,24 @@ class Stream:
             Model(stored_layout(stored), self.settings).restore(stored)
         for stored in models:
             self._adopt_model(stored)
+
+    def _activity_without_verdicts(
+        self, parsed: Parsed, is_new: NDArray[np.bool_] | None
+    ) -> list[activity.Activity]:
+        def new(frame: pl.DataFrame) -> pl.DataFrame:
+            return frame if is_new is None else frame.filter(is_new[frame["index"].to_numpy()])
+
+        found = []
+        if parsed.names is not None:
+            found.append(self._activity("names", activity.of_names(new(parsed.names))))
+        if parsed.open_connections is not None:
+            flows = activity.of_open_connections(new(parsed.open_connections), self.settings.features)
+            found.append(self._activity("flows", flows))
+        return found
+
+    def _activity(self, table: activity.Table, frame: pl.DataFrame) -> activity.Activity:
+        site = self.settings.alerts.site_of(self.topic)
+        return activity.Activity(site, self.topic, self.partition, table, frame)
 
     def _adopt_model(self, stored: Message) -> None:
         layout = stored_layout(stored)

@@ -10,6 +10,7 @@ from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
 from streamids.pipeline.stream import Stream
 from streamids.pipeline.verdicts import verdict_lines
+from streamids.profiles import activity
 from streamids.worker.control.client import DETECT as DETECT
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
@@ -46,6 +47,10 @@ class Detect:
         outbox.send_in_order(self._topic(topics.VERDICTS), self._source, verdict_lines(verdicts))
         for summary in output.summaries:
             outbox.send(self._topic(topics.SUMMARIES), summary, partition=0)
+        is_backlog = self._status.partitions[DETECT][self._source].lag > len(batch.values)
+        for each in output.activity:
+            messages = list(activity.encode(each._replace(is_backlog=is_backlog)))
+            outbox.send_in_order(self._topic(topics.ACTIVITY), self._source, messages)
         for request in output.label_requests:
             outbox.send(self._topic(topics.LABEL_REQUESTS), request, request["id"])
         for reject in output.rejects:

@@ -9,13 +9,14 @@ from streamids.kafka.clients import new_admin, new_consumer
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets
 from streamids.kafka.outbox import Outbox
-from streamids.kafka.topics import SUMMARIES, partition_counts
+from streamids.kafka.topics import ACTIVITY, SUMMARIES, partition_counts
 from streamids.pipeline.stream import Stream
 from streamids.worker.alert import ALERT, Alerting
 from streamids.worker.control.client import DETECT
 from streamids.worker.control.log import ControlLog
 from streamids.worker.detect import Detect
 from streamids.worker.labels.stage import label_stage
+from streamids.worker.profile import PROFILE, Profiling
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
 from streamids.worker.status import WorkerStatus
@@ -35,6 +36,14 @@ class Stages:
             if settings.from_ == "latest"
             else dict,
         )
+        profile = Stage(
+            PROFILE,
+            kafka.topic(PROFILE),
+            (kafka.topic(ACTIVITY),),
+            partial(Profiling, settings),
+            is_internal=True,
+            keeps_history=False,
+        )
         alert = Stage(
             ALERT,
             kafka.topic(ALERT),
@@ -42,7 +51,7 @@ class Stages:
             partial(Alerting, settings),
             is_internal=True,
         )
-        self.all = [detect, alert, label_stage(settings)]
+        self.all = [detect, profile, alert, label_stage(settings)]
 
     def connect(self, cleanup: ExitStack) -> None:
         with interruptible(self._kafka, "find where to start"):

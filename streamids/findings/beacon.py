@@ -1,0 +1,133 @@
+"""A host that calls an outside peer at even intervals. https://attack.mitre.org/techniques/T1071/
+
+Evenness alone proves nothing, since updaters poll more evenly than implants do. The peer's name and
+prevalence, and the number and pace of the calls, set the risk.
+
+Weakness: an obscure service that one host polls looks the same. A peer that many hosts reach is low,
+and so is a slow beacon where names are not logged.
+"""
+
+from collections.abc import Iterator
+from math import log2
+from typing import Any
+
+import polars as pl
+from rich.filesize import decimal
+
+from streamids.alerts.finding import Technique
+from streamids.findings.peers import CONVERSATION, RARE, STANDING, is_named, peer_points, peer_remark, rows_of
+from streamids.findings.rhythm import pauses, rhythms
+from streamids.findings.suspect import Suspect, conversation, service
+from streamids.findings.words import counted, lasting
+from streamids.profiles.domains import public_resolvers
+from streamids.profiles.profile import Profile
+from streamids.profiles.retention import CROWD
+from streamids.profiles.tables import DAY, MINUTE
+
+TECHNIQUE = Technique(id="T1071", name="Application Layer Protocol")
+_NTP = 123
+# DNS in its three forms, and pings.
+_RESOLVER_PORTS = (53, 443, 853, -1)
+# Addresses whose calls differ in size by less than this ratio may be one server's.
+_ALIKE = 1.25
+_LEAST_PER_ADDRESS = 4
+_LEAST_REPORTED = 30
+_DRAWN = 200
+
+
+def beacons(profile: Profile) -> Iterator[Suspect]:
+    calls = _calls(profile)
+    found = _with_peers(rhythms(calls, CONVERSATION), calls)
+    rotating = _rotating(calls)
+    pools = _with_peers(rhythms(rotating, CONVERSATION), rotating)
+    # Addresses are one beacon only if together they keep a faster rhythm than any does alone.
+    members = rotating.select(*CONVERSATION, address="server").unique()
+    alone = members.join(found.rename({"peer": "address"}), ["client", "address", "port", "protocol"])
+    fastest = alone.group_by(CONVERSATION).agg(alone=pl.col("period").min())
+    pools = pools.join(fastest, CONVERSATION, "left")
+    pools = pools.filter((pl.col("period") < 0.75 * pl.col("alone")).fill_null(True))
+    pooled = members.join(pools, CONVERSATION, "semi").with_columns(peer="address")
+    found = found.join(pooled, CONVERSATION, "anti")
+
+    watched_since = profile.connections["time"].min()
+    for even, rows in ((found, calls), (pools, rotating)):
+        risks = [_risk(each, watched_since) for each in even.iter_rows(named=True)]
+        even = even.with_columns(risk=pl.Series(risks, dtype=pl.Float64))
+        even = even.filter(pl.col("risk") >= _LEAST_REPORTED)
+        for each, own in zip(even.iter_rows(named=True), rows_of(rows, even, CONVERSATION), strict=True):
+            yield _suspect(each, own)
+
+
+def _calls(profile: Profile) -> pl.DataFrame:
+    rows = profile.outbound.filter(
+        pl.col("peer_hosts") < CROWD, (pl.col("port") != _NTP) | (pl.col("protocol") != "udp")
+    )
+    resolvers = public_resolvers().intersection(rows["peer"].unique())
+    return rows.filter(~(pl.col("peer").is_in(resolvers) & pl.col("port").is_in(_RESOLVER_PORTS)))
+
+
+def _rotating(calls: pl.DataFrame) -> pl.DataFrame:
+    """Calls to rare, nameless addresses. Those alike in size get one `peer`: the address called first."""
+    nameless = calls.filter(pl.col("standing").is_in(["unresolved", "unknown"]), pl.col("peer_hosts") <= RARE)
+    size = pl.coalesce(pl.when(pl.col("sent") > 0).then("sent"), "received") / pl.col("flows")
+    addresses = nameless.group_by(CONVERSATION).agg(
+        pl.col("flows").sum(), size=size.median(), first=pl.col("time").min()
+    )
+    by_service = ["client", "port", "protocol"]
+    pool = (pl.col("size") > _ALIKE * pl.col("size").shift()).fill_null(True).cum_sum().over(by_service)
+    pools = (
+        addresses.filter(pl.col("flows") >= _LEAST_PER_ADDRESS)
+        .sort("size")
+        .with_columns(pool=pool)
+        .filter(pl.len().over(*by_service, "pool") > 1)
+        .select(
+            *CONVERSATION, first=pl.col("peer").sort_by("first", "peer").first().over(*by_service, "pool")
+        )
+    )
+    return nameless.join(pools, CONVERSATION).with_columns(peer="first").drop("first")
+
+
+def _with_peers(even: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
+    peers = calls.join(even, CONVERSATION, "semi").group_by(CONVERSATION)
+    return even.join(peers.agg(STANDING, pl.col("peer_hosts").max(), pl.col("time").min()), CONVERSATION)
+
+
+def _risk(beacon: dict[str, Any], watched_since: Any) -> float:
+    persistence = min(5 * log2(beacon["daily_calls"] / 20), 25)
+    # Most harmless pollers are slow. Where names speak against the peer, that is less of an excuse.
+    slowest = -6 if is_named(beacon["standing"]) else -15
+    pace = min(max(5 * log2(5 * MINUTE / beacon["period"]), slowest), 10)
+    is_new = beacon["time"] - watched_since > DAY
+    return 26 + persistence + pace + 8 * is_new + peer_points(beacon["standing"], beacon["peer_hosts"])
+
+
+def _suspect(beacon: dict[str, Any], rows: pl.DataFrame) -> Suspect:
+    host, peer, hosts = beacon["client"], beacon["peer"], beacon["peer_hosts"]
+    sizes = rows.filter(flows=1).sort("time")["sent"].drop_nulls()
+    addresses, unanswered = rows["server"].n_unique(), rows["failed"].sum() / rows["flows"].sum()
+    evidence = {name: beacon[name] for name in ("calls", "dispersion", "peer_hosts")}
+    evidence |= {"period_seconds": beacon["period"], "hours": beacon["span"] / 3600, "addresses": addresses}
+    details = [f"at {addresses} addresses"] * (addresses > 1) + ["with no answer"] * (unanswered > 0.5)
+    if size := sizes.median():
+        evidence["median_bytes_sent"] = size
+        details.append(f"sending about {decimal(int(evidence['median_bytes_sent']))} each time")
+    return Suspect(
+        kind="beacon",
+        about=conversation(host, peer),
+        host=host,
+        peer=peer,
+        risk=beacon["risk"],
+        title=f"Beacon from {host} to {peer}",
+        summary=(
+            f"{host} called {peer} on {service(beacon['protocol'], beacon['port'])} about every "
+            f"{', '.join([lasting(beacon['period']), *details])}: {counted(beacon['calls'], 'call')} over "
+            f"{lasting(beacon['span'])}; {peer_remark(beacon['standing'], hosts)}."
+        ),
+        technique=TECHNIQUE,
+        evidence=evidence,
+        connections=rows,
+        series={
+            "pauses": pauses(rows, beacon["call_seconds"])[-_DRAWN:],
+            "sizes": sizes.tail(_DRAWN).to_list(),
+        },
+    )

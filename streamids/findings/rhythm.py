@@ -1,0 +1,72 @@
+"""How evenly calls are spaced.
+
+The measure is the quartile coefficient of dispersion of the pauses, (Q3 - Q1) / (Q3 + Q1). It is 0 for a clock,
+0.25 for a jitter of half the period either way, 0.66 for calls at random times, and near 1 for a person browsing.
+"""
+
+import polars as pl
+
+from streamids.profiles.tables import DAY, HOUR, MINUTE
+
+LEAST_CALLS = 16
+LEAST_SPAN = 40 * MINUTE
+_LONGEST_PERIOD = 1.5 * HOUR
+# One call may be several connections: retries, or a request and its reply. Those this close count as one.
+_CALL_SECONDS = (0.2, 10.0, 100.0)
+# Joining connections evens out any pauses that are not far longer than the joins.
+_FAR_LONGER = 4
+
+
+def rhythms(connections: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """The keys whose calls are evenly spaced, each with its `period`, `dispersion`, `calls`,
+    `daily_calls` (in its busiest 24 hours), `span` and `call_seconds`."""
+    time, flows = pl.col("time"), pl.col("flows")
+    hopeful = connections.group_by(keys).agg(calls=flows.sum(), span=time.max() - time.min())
+    hopeful = hopeful.filter(pl.col("calls") >= LEAST_CALLS, pl.col("span") >= LEAST_SPAN)
+    hopeful = hopeful.with_row_index("number")
+    rows = (
+        connections.join(hopeful, keys)
+        .select("number", "time", "flows", whole=flows == 1)
+        .sort("number", "time")
+    )
+    found = pl.concat(_even(rows, seconds) for seconds in _CALL_SECONDS)
+    evenest = found.sort(pl.col("dispersion").round(1), "call_seconds").unique("number", keep="first")
+    return hopeful.drop("calls").join(evenest, "number").drop("number")
+
+
+def pauses(connections: pl.DataFrame, call_seconds: float) -> list[float]:
+    rows = connections.select("time", "flows", number=0, whole=pl.col("flows") == 1).sort("time")
+    return _calls(rows, call_seconds)["pause"].drop_nulls().to_list()
+
+
+def _calls(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
+    """A pause that follows a rolled-up row is not known."""
+    same = pl.col("number") == pl.col("number").shift()
+    time = pl.col("time")
+    begins = (~same | (time.diff() > call_seconds) | ~pl.col("whole")).fill_null(True)
+    pause = pl.when(same & pl.col("whole").shift()).then(time.diff())
+    return rows.filter(begins).with_columns(pause=pause)
+
+
+def _even(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
+    calls, pause = _calls(rows, call_seconds), pl.col("pause")
+    low, high = pause.quantile(0.25, "linear"), pause.quantile(0.75, "linear")
+    measured = calls.group_by("number").agg(
+        period=pause.median(),
+        dispersion=(high - low) / (high + low),
+        known=pause.count(),
+        calls=pl.col("flows").sum(),
+    )
+    # Chance can make a few random pauses look even, so the bar is higher for few.
+    bar = 0.58 - 1.2 / pl.col("known").sqrt()
+    even = measured.filter(
+        pl.col("known") >= LEAST_CALLS - 1,
+        pl.col("dispersion") <= bar,
+        pl.col("period").is_between(_FAR_LONGER * call_seconds, _LONGEST_PERIOD),
+        # A page that loads in steps is even too, for moments at a time.
+        pl.col("calls") * pl.col("period") >= LEAST_SPAN,
+    )
+    since_first = (pl.col("time") - pl.col("time").min().over("number")) // DAY
+    daily = calls.join(even, "number", "semi").group_by("number", since_first).agg(pl.col("flows").sum())
+    busiest = daily.group_by("number").agg(daily_calls=pl.col("flows").max())
+    return even.join(busiest, "number").with_columns(call_seconds=call_seconds).drop("known")

@@ -1,0 +1,1 @@
+"""What each host has done over the last seven days."""

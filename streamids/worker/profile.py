@@ -1,0 +1,80 @@
+"""The profile stage: activity from every partition, kept for a week and searched for findings."""
+
+import logging
+import time
+from concurrent.futures import Future
+from typing import Any
+
+from streamids.findings.hunter import Hunter, Message, Result
+from streamids.kafka.background import in_background
+from streamids.kafka.batches import Batch, Partition
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.snapshots import Saved
+from streamids.kafka.topics import SUMMARIES
+from streamids.pipeline import snapshot
+from streamids.profiles.activity import decode
+from streamids.worker.settings import WorkerSettings
+
+log = logging.getLogger(__name__)
+
+PROFILE = "profile"
+_LONGEST_PAUSE = 600.0
+# While some partitions are far behind others, a search would see flows without their names.
+_AFTER_BACKLOG = 2.0
+
+
+class Profiling:
+    """A finding replaces its earlier forms, so one that is published again after a crash does no harm."""
+
+    def __init__(self, settings: WorkerSettings, _source: Partition) -> None:
+        self._topic = settings.kafka.topic(SUMMARIES)
+        self._hunter = Hunter(settings.stream.profiles)
+        self._search: Future[Result] | None = None
+        self._searched_at, self._next_search = time.monotonic(), 0.0
+        self._saved_keys: set[str] = set()
+        self._saved_segments: list[str] = []
+
+    def process(self, batch: Batch, outbox: Outbox) -> None:
+        for offset, value in zip(batch.offsets, batch.values, strict=True):
+            try:
+                activity = decode(value or b"")
+            except ValueError as problem:
+                log.warning("%s, offset %d is left out: %s", batch.partition, offset, problem)
+                continue
+            self._send(self._hunter.add(activity), outbox)
+            if activity.is_backlog:
+                self._next_search = max(self._next_search, time.monotonic() + _AFTER_BACKLOG)
+
+    def tick(self, outbox: Outbox, final: bool) -> bool:
+        hunter, now = self._hunter, time.monotonic()
+        if self._search and (final or self._search.done()):
+            result, self._search = self._search.result(), None
+            self._send(hunter.report(result), outbox)
+            self._searched_at = now
+            self._next_search = now + result.pause
+        is_due = now >= min(self._next_search, self._searched_at + _LONGEST_PAUSE)
+        if final and hunter.has_news:
+            self._send(hunter.hunt(), outbox)
+        elif is_due and not self._search and hunter.has_news:
+            self._search = in_background("search", hunter.prepare_search())
+        # The next owner must know what to withdraw. New segments are stored as they come, a few at a time.
+        return hunter.standing != self._saved_keys or hunter.profiles.segment_names != self._saved_segments
+
+    def dump(self) -> Saved:
+        state, segments = self._hunter.dump()
+        self._note_saved()
+        return Saved(snapshot.encode(state), segments=segments)
+
+    def restore(self, saved: Saved) -> None:
+        self._hunter.restore(snapshot.decode(saved.blob), saved.segments)
+        self._note_saved()
+
+    def status(self) -> dict[str, Any]:
+        return {**self._hunter.profiles.status(), "findings": len(self._hunter.standing)}
+
+    def _note_saved(self) -> None:
+        self._saved_keys, self._saved_segments = self._hunter.standing, self._hunter.profiles.segment_names
+
+    def _send(self, messages: list[Message], outbox: Outbox) -> None:
+        for message in messages:
+            outbox.send(self._topic, message, partition=0)
