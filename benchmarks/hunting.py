@@ -71,7 +71,8 @@ def judge(name, alerts, attacks, show):
     )
     for alert in alerts if show else ():
         print(
-            f"      {'false' if alert in false else 'true ':5} {alert['risk']} {alert['kind']}: {alert['summary']}"
+            f"      {'false' if alert in false else 'true ':5} {alert['risk']} {alert['kind']}: "
+            f"{alert['summary']}"
         )
     return len(false)
 

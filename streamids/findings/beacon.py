@@ -17,7 +17,7 @@ from rich.filesize import decimal
 from streamids.alerts.finding import Technique
 from streamids.findings.peers import CONVERSATION, RARE, STANDING, is_named, peer_points, peer_remark, rows_of
 from streamids.findings.rhythm import pauses, rhythms
-from streamids.findings.suspect import Suspect, conversation, service
+from streamids.findings.suspect import Suspect, conversation, flow_count, service
 from streamids.findings.words import counted, lasting
 from streamids.profiles.domains import public_resolvers
 from streamids.profiles.profile import Profile
@@ -104,7 +104,7 @@ def _risk(beacon: dict[str, Any], watched_since: Any) -> float:
 def _suspect(beacon: dict[str, Any], rows: pl.DataFrame) -> Suspect:
     host, peer, hosts = beacon["client"], beacon["peer"], beacon["peer_hosts"]
     sizes = rows.filter(flows=1).sort("time")["sent"].drop_nulls()
-    addresses, unanswered = rows["server"].n_unique(), rows["failed"].sum() / rows["flows"].sum()
+    addresses, unanswered = rows["server"].n_unique(), int(rows["failed"].sum()) / flow_count(rows)
     evidence = {name: beacon[name] for name in ("calls", "dispersion", "peer_hosts")}
     evidence |= {"period_seconds": beacon["period"], "hours": beacon["span"] / 3600, "addresses": addresses}
     details = [f"at {addresses} addresses"] * (addresses > 1) + ["with no answer"] * (unanswered > 0.5)

@@ -1,10 +1,12 @@
 """Data carried in DNS questions. https://attack.mitre.org/techniques/T1071/004/
 
 With DNS logs, the measure is the number and length of distinct names under one domain, which bounds the
-information sent (Paxson et al., "Practical Comprehensive Bounds on Surreptitious Communication over DNS", 2013).
-Pace does not count, so a slow tunnel is found once it has sent enough. Without them, it is large questions.
+information sent (Paxson et al., "Practical Comprehensive Bounds on Surreptitious Communication over DNS",
+2013). Pace does not count, so a slow tunnel is found once it has sent enough. Without them, it is large
+questions.
 
-Weakness: reputation services also encode data in names, and only their popularity or prevalence tells them apart.
+Weakness: reputation services also encode data in names, and only their popularity or prevalence tells them
+apart.
 """
 
 from collections.abc import Iterator
@@ -62,7 +64,8 @@ def _by_names(profile: Profile) -> Iterator[Suspect]:
             + peer_points(standing, hosts),
             title=f"DNS tunnel from {host} to {domain}",
             summary=(
-                f"{host} looked up {counted(each['names'], 'distinct name')} under {domain} over {lasting(span)}, "
+                f"{host} looked up {counted(each['names'], 'distinct name')} under {domain} over "
+                f"{lasting(span)}, "
                 f"with {each['characters']:,} characters in all; {peer_remark(standing, hosts)}."
             ),
             technique=TECHNIQUE,
@@ -96,7 +99,8 @@ def _by_sizes(profile: Profile) -> Iterator[Suspect]:
             risk=40 + min(4 * log2(count / _LEAST_LARGE), 19),
             title=f"DNS tunnel from {host} through {server}",
             summary=(
-                f"{host} sent {server} {counted(count, 'large DNS question')}, of {each['sent'] / count:.0f} bytes "
+                f"{host} sent {server} {counted(count, 'large DNS question')}, of "
+                f"{each['sent'] / count:.0f} bytes "
                 "on average; their names are not logged."
             ),
             technique=TECHNIQUE,

@@ -50,7 +50,8 @@ def generated_domains(profile: Profile) -> Iterator[Suspect]:
             risk=50 + min(8 * log2(each["peak"] / _LEAST_IN_A_DAY), 29),
             title=f"Generated domains from {host}",
             summary=(
-                f"{host} looked up {counted(each['missing'], 'domain')} that do not exist, {each['peak']:,} of them "
+                f"{host} looked up {counted(each['missing'], 'domain')} that do not exist, "
+                f"{each['peak']:,} of them "
                 f"within a day, such as {' and '.join(examples)}."
             ),
             technique=TECHNIQUE,

@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from streamids.alerts.finding import Finding, Withdrawal
+import polars as pl
+
+from streamids.alerts.finding import Withdrawal
 from streamids.findings.indicator_files import IndicatorFiles
 from streamids.findings.search import Found, search
 from streamids.findings.suspect import Suspect, finding
@@ -12,7 +14,8 @@ from streamids.profiles.activity import Activity
 from streamids.profiles.settings import ProfileSettings
 from streamids.profiles.store import Profiles
 
-Message = Finding | Withdrawal
+Message = dict[str, Any]
+"""A `Finding` or a `Withdrawal`."""
 _PAUSE_PER_SECOND, _SHORTEST_PAUSE = 20, 5.0
 
 
@@ -94,10 +97,10 @@ class Hunter:
             old, new = self._reported.get(key), _reported(suspect)
             if old is None or new.replaces(old):
                 self._reported[key] = new
-                messages.append(finding(key, site, suspect))
+                messages.append(dict(finding(key, site, suspect)))
         for key in sorted(self._reported.keys() - result.found.keys()):
             if not self._reported.pop(key).is_settled:
-                messages.append(Withdrawal(type="withdrawal", key=key))
+                messages.append(dict(Withdrawal(type="withdrawal", key=key)))
         if result.number <= self._last_with_detail:
             self._settle(result.number)
         return messages
@@ -122,4 +125,4 @@ class Hunter:
 
 def _reported(suspect: Suspect) -> _Reported:
     rows = suspect.connections if suspect.lookups is None else suspect.lookups
-    return _Reported(suspect.summary, int(suspect.risk), rows["end"].max(), False)
+    return _Reported(suspect.summary, int(suspect.risk), rows.select(pl.max("end")).item(), False)

@@ -1,6 +1,7 @@
 """Contact with a listed address, network or domain. https://attack.mitre.org/techniques/T1071/
 
-Weakness: it is as good as the list. A listed address that only probes the site, and gets no answer, is not reported.
+Weakness: it is as good as the list. A listed address that only probes the site, and gets no answer, is not
+reported.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from streamids.findings.indicator_files import Indicators
 from streamids.findings.lookups import flows_of
 from streamids.findings.matching import listed_addresses, listed_names
 from streamids.findings.peers import rows_of
-from streamids.findings.suspect import Suspect, conversation
+from streamids.findings.suspect import Suspect, conversation, flow_count
 from streamids.findings.words import counted
 from streamids.profiles.profile import Profile
 
@@ -34,15 +35,15 @@ def contacts(profile: Profile, lists: Sequence[Indicators]) -> Iterator[Suspect]
         ]
     ).unique(["client", "client_port", "server", "port", "time"], keep="first")
     for each, own in _grouped(called, _KEYS):
-        answered = own["failed"].sum() < own["flows"].sum()
-        did = f"made {counted(own['flows'].sum(), 'connection' if answered else 'unanswered connection')} to"
+        answered = own["failed"].sum() < flow_count(own)
+        did = f"made {counted(flow_count(own), 'connection' if answered else 'unanswered connection')} to"
         yield _suspect(each["client"], each["peer"], did, 80 if answered else 70, _CALLED, own)
 
     callers = rows.filter(pl.col("failed") < pl.col("flows"), direction="inbound")
     for each, own in _grouped(
         callers.join(addresses, left_on="client", right_on="value"), ["client", "server"]
     ):
-        did = f"was answered in {counted(own['flows'].sum(), 'connection')} by"
+        did = f"was answered in {counted(flow_count(own), 'connection')} by"
         yield _suspect(each["client"], each["server"], did, 45, _CALLED_BY, own)
 
     # A name that was looked up and never reached: blocked, dead, or served over DNS itself.
@@ -78,7 +79,7 @@ def _suspect(
         summary=f"{host} {did} {peer}; {indicator} is listed in {source}.",
         technique=technique,
         evidence={
-            "contacts": rows["flows" if lookups is None else "records"].sum(),
+            "contacts": flow_count(rows),
             "indicators": rows["indicator"].n_unique(),
         },
         connections=connections,

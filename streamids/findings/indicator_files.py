@@ -36,7 +36,8 @@ class Indicators:
 
     @cached_property
     def by_size(self) -> list[tuple[tuple[int, int], dict[int, tuple[str, str]]]]:
-        """By IP version and host bits, the narrowest first: each network's text and source, under its prefix."""
+        """By IP version and host bits, the narrowest first: each network's text and source, under its
+        prefix."""
         sizes: dict[tuple[int, int], dict[int, tuple[str, str]]] = {}
         for network, source in self.networks.items():
             bits = network.max_prefixlen - network.prefixlen

@@ -12,7 +12,7 @@ from math import log2
 import polars as pl
 
 from streamids.alerts.finding import Technique
-from streamids.findings.suspect import MEDIUM, Suspect
+from streamids.findings.suspect import MEDIUM, Suspect, flow_count
 from streamids.findings.windows import highest, peaks, rows_during
 from streamids.findings.words import counted
 from streamids.profiles.profile import Profile
@@ -22,8 +22,16 @@ TECHNIQUE = Technique(id="T1110", name="Brute Force")
 _FOR_PEOPLE = {21: "FTP", 22: "SSH", 23: "Telnet", 3389: "RDP", 5900: "VNC", 5985: "WinRM", 5986: "WinRM"}
 # Programs open many short sessions on these in their ordinary work.
 _FOR_PROGRAMS = {
-    **{110: "POP3", 143: "IMAP", 389: "LDAP", 445: "SMB", 587: "SMTP", 993: "IMAP", 995: "POP3"},
-    **{1433: "SQL Server", 3306: "MySQL", 5432: "PostgreSQL"},
+    110: "POP3",
+    143: "IMAP",
+    389: "LDAP",
+    445: "SMB",
+    587: "SMTP",
+    993: "IMAP",
+    995: "POP3",
+    1433: "SQL Server",
+    3306: "MySQL",
+    5432: "PostgreSQL",
 }
 _SERVICES = _FOR_PEOPLE | _FOR_PROGRAMS
 # Attempts within an hour.
@@ -81,12 +89,13 @@ def _attempts(rows: pl.DataFrame, keys: list[str]) -> Iterator[Suspect]:
             else risk,
             title=f"Password guessing on {target} over {name} from {who}",
             summary=(
-                f"{who} opened {counted(own['flows'].sum(), f'short {name} session')} of like size on {target}, "
+                f"{who} opened {counted(flow_count(own), f'short {name} session')} of like size on "
+                f"{target}, "
                 f"{each['peak']:,} of them within an hour."
             ),
             technique=TECHNIQUE,
             evidence={
-                "attempts": own["flows"].sum(),
+                "attempts": flow_count(own),
                 "most_in_an_hour": each["peak"],
                 "sources": sources.height,
             },

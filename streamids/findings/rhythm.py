@@ -1,7 +1,8 @@
 """How evenly calls are spaced.
 
-The measure is the quartile coefficient of dispersion of the pauses, (Q3 - Q1) / (Q3 + Q1). It is 0 for a clock,
-0.25 for a jitter of half the period either way, 0.66 for calls at random times, and near 1 for a person browsing.
+The measure is the quartile coefficient of dispersion of the pauses, (Q3 - Q1) / (Q3 + Q1). It is 0 for a
+clock, 0.25 for a jitter of half the period either way, 0.66 for calls at random times, and near 1 for a
+person browsing.
 """
 
 import polars as pl

@@ -1,6 +1,7 @@
 """An inside host that tries many addresses or ports in vain. https://attack.mitre.org/techniques/T1046/
 
-Weakness: a vulnerability scanner does the same, and needs an allow rule. So does a file-sharing client, outside.
+Weakness: a vulnerability scanner does the same, and needs an allow rule. So does a file-sharing client,
+outside.
 """
 
 from collections.abc import Iterator
@@ -53,7 +54,8 @@ def _suspect(host: str, rows: pl.DataFrame, peak: int, least: int, width: int, d
         risk=48 + min(5 * log2(peak / least), 26),
         title=f"Scan from {host}",
         summary=(
-            f"{host} probed {counted(targets, f'{where} host')} on {counted(ports, 'port')}, trying {peak:,} pairs of "
+            f"{host} probed {counted(targets, f'{where} host')} on {counted(ports, 'port')}, trying "
+            f"{peak:,} pairs of "
             f"address and port within {'an hour' if width == HOUR else 'a day'}."
         ),
         technique=TECHNIQUE,

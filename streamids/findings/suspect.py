@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from streamids.alerts.finding import Finding, Listing, Technique
+from streamids.alerts.finding import Finding, Listed, Listing, Technique
 
 MEDIUM = 40
 _LISTED, _SAMPLES, _BUCKETS = 256, 8, 60
@@ -35,6 +35,10 @@ def conversation(host: str, peer: str) -> str:
     return f"{host} to {peer}"
 
 
+def flow_count(rows: pl.DataFrame) -> int:
+    return int(rows["flows" if "flows" in rows else "records"].sum())
+
+
 def service(protocol: str, port: int) -> str:
     return protocol if port < 0 else f"{protocol}/{port}"
 
@@ -47,7 +51,7 @@ def finding(key: str, site: str | None, suspect: Suspect) -> Finding:
     names = _listing(rows["name"], counts)
     if suspect.peer and suspect.peer not in rows["server"] and names["top"]:
         others = [entry for entry in names["top"] if entry["value"] != suspect.peer]
-        names["top"] = [{"value": suspect.peer, "flows": sum(counts)}, *others][:_LISTED]
+        names["top"] = [Listed(value=suspect.peer, flows=sum(counts)), *others][:_LISTED]
         names["count"] = max(names["count"], len(names["top"]))
     sources = _listing(rows["client"], counts)
     sources["top"].sort(key=lambda entry: entry["value"] != suspect.host)
@@ -122,6 +126,7 @@ def _sample(row: dict[str, Any]) -> dict[str, Any]:
     ported = row["port"] >= 0
     return {
         "id": f"{row['topic']}:{row['partition']}:{row['offset']}",
+        "sensor_id": row["sensor_id"] and row["sensor_id"].decode(),
         **{name: row[name] for name in ("score", "threshold", "time", "protocol")},
         "duration": round(row["end"] - row["time"], 6),
         "src_ip": row["client"],

@@ -2,7 +2,8 @@
 
 Size only makes an upload worth judging. The peer, and whether it was cut up, set the risk.
 
-Weakness: an upload to a popular storage service stays low, and so does one that recurs daily as a backup does.
+Weakness: an upload to a popular storage service stays low, and so does one that recurs daily as a backup
+does.
 """
 
 from collections.abc import Iterator

@@ -10,7 +10,8 @@ _STEPS = 4
 
 
 def peaks(rows: pl.DataFrame, keys: list[str], measure: pl.Expr, width: float, least: float) -> pl.DataFrame:
-    """For each key and day, the `start` and `peak` of the window where `measure` is largest, if that reaches `least`.
+    """For each key and day, the `start` and `peak` of the window where `measure` is largest, if that
+    reaches `least`.
 
     `measure` must not fall as rows are added.
     """
@@ -30,7 +31,8 @@ def peaks(rows: pl.DataFrame, keys: list[str], measure: pl.Expr, width: float, l
 
 
 def highest(daily: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """Each key's highest peak, the latest of equals, and on how many `days` it had one at least half as high."""
+    """Each key's highest peak, the latest of equals, and on how many `days` it had one at least half as
+    high."""
     days = (pl.col("peak") * 2 >= pl.col("peak").max()).sum().over(keys)
     return daily.with_columns(days=days).sort("peak", "start").unique(keys, keep="last")
 

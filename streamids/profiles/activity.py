@@ -27,7 +27,7 @@ SCHEMAS = {
     "flows": pl.Schema(
         {name: FLOW_COLUMNS[name] for name in _FROM_SENSOR}
         | {"direction": DIRECTION, "failed": pl.Boolean(), "reply": pl.Boolean()}
-        | {"offset": pl.Int64(), "score": pl.Float32(), "threshold": pl.Float32()}
+        | {"sensor_id": pl.String(), "offset": pl.Int64(), "score": pl.Float32(), "threshold": pl.Float32()}
     ),
     "names": pl.Schema({name: kind for name, kind in NAME_COLUMNS.items() if name != "index"}),
 }

@@ -19,7 +19,8 @@ _ENOUGH_SERVERS = 5
 
 
 def with_domains(rows: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
-    """Adds each name's registrable `domain`, whether that is `popular`, and whether it is a `literal` address."""
+    """Adds each name's registrable `domain`, whether that is `popular`, and whether it is a `literal`
+    address."""
     names = rows["name"].unique().drop_nulls()
     texts = names.to_list()
     domains = list(map(registrable, texts))
@@ -133,7 +134,8 @@ def _with_answers(rows: pl.DataFrame, lookups: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_dns_logged(rows: pl.DataFrame) -> pl.DataFrame:
-    """Whether DNS explains most of the outside servers that a host reaches, so that its silence means something."""
+    """Whether DNS explains most of the outside servers that a host reaches, so that its silence means
+    something."""
     outside = (pl.col("direction") == "outbound") & (pl.col("protocol") == "tcp") & ~pl.col("proxied")
     known = pl.col("resolved") | (pl.col("standing") == "popular").fill_null(False)
     pairs = rows.filter(outside, pl.col("failed") == 0).group_by("client", "server").agg(known=known.any())

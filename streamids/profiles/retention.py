@@ -34,6 +34,7 @@ def rolled_up_connections(rows: pl.DataFrame) -> pl.DataFrame:
         **{name: pl.col(name).max() for name in ("end", "duration")},
         **{name: pl.col(name).sum() for name in ("flows", "failed")},
         "client_port": pl.lit(None, pl.Int32),
+        "sensor_id": pl.lit(None, pl.Binary),
     }
     others = pl.exclude(*keys, *totals, "sent", "received", "packets").first()
     rolled = (

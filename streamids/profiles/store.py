@@ -5,7 +5,7 @@ they arrive. When they outgrow their share, the oldest are closed: joined for go
 """
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
 
@@ -33,7 +33,10 @@ _MOST_CLOCKS = 4
 
 class _Table:
     def __init__(self, name: str, rows: float) -> None:
-        self.schema, self._rows_of = (CONNECTIONS, connection_rows) if name == "flows" else (NAMES, name_rows)
+        self.schema = CONNECTIONS if name == "flows" else NAMES
+        self._rows_of: Callable[[pl.DataFrame], pl.DataFrame] = (
+            connection_rows if name == "flows" else name_rows
+        )
         self.most_open, self.most_closed = (int(rows * share) for share in _SHARES[name])
         self.segment_rows = self.most_open // _SEGMENTS_PER_SHARE
         self.closed: list[Segment] = []
@@ -160,7 +163,7 @@ class Profiles:
     def dump(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         """The state as JSON values, and the segments that it names."""
         state: dict[str, Any] = {"days": self._days}
-        segments = {}
+        segments: dict[str, bytes] = {}
         for name, table in self._tables.items():
             table.settle()
             parts = {"closed": table.closed, "open": table.open, "unsealed": [Segment.of(table.unsealed)]}

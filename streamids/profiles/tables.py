@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from streamids.alerts.fields import PORTED_PROTOCOLS
+from streamids.alerts.fields import MAX_TEXT, PORTED_PROTOCOLS
 from streamids.formats.network import SYN
 from streamids.profiles.activity import DIRECTION
 
@@ -49,6 +49,7 @@ CONNECTIONS = pl.Schema(
         "proxied": pl.Boolean(),
         "standing": STANDING,
         "partition": pl.Int32(),  # this and the rest are those of one of its verdicts
+        "sensor_id": pl.Binary(),  # not text, as each is unique and a dictionary would gain nothing
         "offset": pl.Int64(),
         "score": pl.Float32(),
         "threshold": pl.Float32(),
@@ -108,6 +109,7 @@ def connection_rows(flows: pl.DataFrame) -> pl.DataFrame:
         sent=of_client("bytes").cast(pl.Float64).clip(0, _MOST_BYTES),
         received=of_server("bytes").cast(pl.Float64).clip(0, _MOST_BYTES),
         packets=pl.when(~pl.col("reply")).then("src_packets"),
+        sensor_id=pl.col("sensor_id").str.head(MAX_TEXT),
         name=None,
         proxied=False,
         standing=None,
