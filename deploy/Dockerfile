@@ -1,9 +1,10 @@
 # Build from the top of the repository: docker build -f deploy/Dockerfile -t streamids .
 FROM python:3.13-slim AS build
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml README.md deploy/requirements.txt /source/
 COPY streamids /source/streamids
 RUN python -m venv --without-pip /opt/streamids \
- && pip --python /opt/streamids/bin/python install --no-cache-dir /source
+ && pip --python /opt/streamids/bin/python install --no-cache-dir --no-deps \
+    --requirement /source/requirements.txt /source
 
 FROM python:3.13-slim
 COPY --from=build /opt/streamids /opt/streamids

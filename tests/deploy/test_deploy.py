@@ -4,12 +4,16 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
+from itertools import chain
 from pathlib import Path
 
 import kubernetes_validate
 import orjson
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from streamids.cli.main import main
 from tests.apache_kafka.deployment import wait_for
@@ -80,6 +84,17 @@ def test_the_manifests_match_kubernetes_schemas():
     assert len(manifests) == 6
     for manifest in manifests.values():
         kubernetes_validate.validate(manifest, kubernetes_validate.latest_version(), strict=True)
+
+
+def test_the_image_pins_what_the_project_asks_for():
+    text = (ROOT / "deploy/requirements.txt").read_text()
+    lines = (line.split("==") for line in text.splitlines() if not line.startswith("#"))
+    pins = {canonicalize_name(name): version for name, version in lines}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [project["optional-dependencies"][name] for name in re.findall(r"--extra (\w+)", text)]
+    for wanted in map(Requirement, chain(project["dependencies"], *extras)):
+        assert pins[canonicalize_name(wanted.name)] in wanted.specifier, wanted
+    assert f"newTag: {project['version']}" in (ROOT / "deploy/kubernetes/kustomization.yaml").read_text()
 
 
 def test_every_variable_in_the_deployment_files_is_a_setting():
