@@ -12,7 +12,8 @@ from confluent_kafka.admin import AdminClient
 
 from streamids.errors import StreamidsError
 from streamids.kafka.diagnosis import hung_up, remedy
-from streamids.kafka.settings import KafkaSettings
+from streamids.kafka.msk_iam import iam_login
+from streamids.kafka.settings import ESSENTIAL_PROPERTIES, KafkaSettings
 
 Client = TypeVar("Client")
 Properties = Mapping[str, Any]
@@ -123,9 +124,20 @@ def _is_denial(error: KafkaError) -> bool:
 
 
 def _new(kind: Callable[[dict[str, Any]], Client], settings: KafkaSettings, defaults: Properties) -> Client:
-    config = {**_EVERY_CLIENT, **defaults, **_connection(settings)}
+    """Tuning that librdkafka refuses beside the user's properties gives way to them."""
+    own, login = {**_EVERY_CLIENT, **defaults}, iam_login(settings) if settings.uses_iam else {}
     with explained(settings, "set up a Kafka client"):
-        return kind(config | settings.kafka_property)
+        while True:
+            try:
+                return kind({**own, **_connection(settings), **login, **settings.kafka_property})
+            except (TypeError, ValueError) as refusal:
+                raise KafkaException(KafkaError(KafkaError._INVALID_ARG, str(refusal))) from None
+            except KafkaException as refusal:
+                named = [name.strip(".") for name in re.findall(r"[\w.]+", refusal.args[0].str())]
+                tuning = own.keys() - settings.kafka_property.keys() - ESSENTIAL_PROPERTIES
+                if not (clash := next((name for name in named if name in tuning), None)):
+                    raise
+                del own[clash]
 
 
 def _connection(settings: KafkaSettings) -> dict[str, str]:

@@ -15,6 +15,15 @@ _REMEDIES = {
     ),
     "not valid in current SASL state": "this listener does not use SASL. Leave out --sasl-username.",
     "Unsupported SASL mechanism": "it does not offer this SASL mechanism. Check --sasl-mechanism.",
+    "No provider for SASL mechanism GSSAPI": (
+        "this build of librdkafka has no Kerberos. Give --sasl-username, or see docs/kafka.md."
+    ),
+    "Failed to acquire SASL OAUTHBEARER token|OAuth token not set": (
+        "no OAUTHBEARER token could be had. Check the token endpoint, and the client's id and secret."
+    ),
+    "SASL authentication error.*(OAUTHBEARER|invalid_token|Access denied)": (
+        "it refused the token. Check the account's rights and, for Amazon MSK, the region."
+    ),
     "SASL authentication error": "it refused the user name or password. Check them, and --sasl-mechanism.",
     "SSL connection closed|SSL handshake failed": (
         "the TLS handshake failed. If this listener has no TLS, set --security-protocol."

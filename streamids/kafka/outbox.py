@@ -1,7 +1,8 @@
 """The messages of one transaction, held until it commits so that it can be tried again."""
 
+import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -9,6 +10,10 @@ import orjson
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from streamids.kafka.batches import Partition
+from streamids.kafka.message_size import in_parts, shortened
+from streamids.kafka.snapshot_parts import PART_BYTES
+
+log = logging.getLogger(__name__)
 
 ANY_PARTITION = -1
 
@@ -29,17 +34,30 @@ class Run(NamedTuple):
 
 
 class Outbox:
-    def __init__(self, partition_counts: Mapping[str, int]) -> None:
-        self._partition_counts = partition_counts
+    def __init__(self, partition_counts: Mapping[str, int], internal: Collection[str] = ()) -> None:
+        """Only other stages read the `internal` topics."""
+        self._partition_counts, self._internal = partition_counts, internal
         self.runs: list[Run] = []
         self.counts: Counter[str] = Counter()
         """Added to the worker's counters once the transaction has committed."""
 
     def send(self, topic: str, message: Any, key: str | None = None, partition: int = ANY_PARTITION) -> None:
-        """Publish one message as JSON. Messages with the same key stay in order."""
-        self.runs.append(
-            Run(topic, partition, key, [orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)])
+        """Publish one message, as JSON unless it is bytes. Messages with the same key stay in order."""
+        value = (
+            message
+            if isinstance(message, bytes)
+            else orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY)
         )
+        if len(value) <= PART_BYTES:
+            self.runs.append(Run(topic, partition, key, [value]))
+        elif topic in self._internal:
+            self.runs += [Run(topic, max(partition, 0), name, [part]) for name, part in in_parts(value)]
+        else:
+            self.counts.update(too_large=1)
+            if fitted := shortened(value):
+                self.runs.append(Run(topic, partition, key, [fitted]))
+            else:
+                log.error("Left %r out of %s: Kafka would refuse its %d bytes", key, topic, len(value))
 
     def send_in_order(self, topic: str, source: Partition, values: Sequence[bytes]) -> None:
         if values:
@@ -65,7 +83,7 @@ class Outbox:
 
     def scratch(self) -> "Outbox":
         """One like this, for output that is to be thrown away."""
-        return Outbox(self._partition_counts)
+        return Outbox(self._partition_counts, self._internal)
 
     def partition_for(self, topic: str, source: Partition) -> int:
         return output_partition(source, self._partition_counts[topic])

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
@@ -10,9 +12,11 @@ from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, Properties, explained, new_consumer
 from streamids.kafka.embedded import is_embedded
 from streamids.kafka.settings import KafkaSettings
+from streamids.kafka.topic_ids import TopicWatch
 
 _BATCH = 5000
 _CHEAPER_THAN_A_SEEK = 500
+_LONGEST_STEP = 20_000
 
 # A reader does not seek or close until its last fetch has been answered.
 BRIEF = {"fetch.wait.max.ms": 10}
@@ -43,6 +47,16 @@ class TopicReader:
             self.close()
             raise
         self.seek(dict.fromkeys(self.partitions, OFFSET_BEGINNING))
+
+    @property
+    def topic_id(self) -> str | None:
+        return self._watch.ids.get(self.topic)
+
+    @cached_property
+    def _watch(self) -> TopicWatch:
+        """It costs another client, which only a reader that follows its topic needs."""
+        with explained(self._settings, f"read {self.topic}"):
+            return TopicWatch(self._settings, [self.topic])
 
     def refresh_partitions(self) -> list[int]:
         with explained(self._settings, f"read {self.topic}"):
@@ -99,7 +113,8 @@ class TopicReader:
         self._assigned = False
 
     def poll(self, timeout: float) -> list[Message]:
-        """What has arrived, waiting only if nothing has."""
+        """What has arrived, waiting only if nothing has. Raises TopicReplacedError."""
+        self._watch.check()
         return [message for message in self._fetch(timeout) if not message.error()]
 
     def to_end(self, ends: Mapping[int, int] | None = None) -> Iterator[Message]:
@@ -130,6 +145,12 @@ class TopicReader:
         self.seek({partition: start})
         return list(self.to_end({partition: end}))
 
+    def backwards(self, partition: int, start: int, end: int, step: int) -> Iterator[Message]:
+        """From `end` back to `start`, read in ever longer steps."""
+        while end > start:
+            yield from reversed(self.between(partition, max(start, end - step), end))
+            end, step = end - step, min(2 * step, _LONGEST_STEP)
+
     def at(self, partition: int, offsets: Iterable[int]) -> dict[int, Message]:
         """The committed messages at these offsets, where there are any."""
         wanted = set(offsets)
@@ -152,14 +173,10 @@ class TopicReader:
         bounds = {partition: self.bounds(partition) for partition in self.partitions}
         found: list[tuple[int, Message]] = []
         for partition, (first, end) in bounds.items():
-            newest: list[Message] = []
-            # Transaction markers and aborted messages take up offsets too, so look further back as needed.
-            step = 2 * count
-            while len(newest) < count and end > first:
-                newest[:0] = self.between(partition, max(first, end - step), end)
-                end, step = end - step, 2 * step
+            # Transaction markers and aborted messages take up offsets too.
+            newest = list(islice(self.backwards(partition, first, end, 2 * count), count))[::-1]
             latest = 0  # keeps a partition in order, whatever its producers' clocks say
-            found += [(latest := max(latest, message.timestamp()[1]), message) for message in newest[-count:]]
+            found += [(latest := max(latest, message.timestamp()[1]), message) for message in newest]
         self.seek({partition: end for partition, (_, end) in bounds.items()})
         found.sort(key=lambda timed: timed[0])
         return [message for _, message in found[-count:]]

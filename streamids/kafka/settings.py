@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 from streamids.settings import Settings
 
 # The guarantee rests on these, so they cannot be passed through.
-RESERVED_PROPERTIES = frozenset(
+ESSENTIAL_PROPERTIES = frozenset(
     {
         "acks",
         "auto.commit.enable",
@@ -27,6 +27,8 @@ RESERVED_PROPERTIES = frozenset(
         "transactional.id",
     }
 )
+_MSK_HOST = re.compile(r"\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com")
+_PYTHON_PROPERTIES = ("default.topic.config", "logger", "on_commit", "on_delivery")
 
 
 def _addresses(text: str) -> str:
@@ -47,9 +49,13 @@ def _prefix(text: str) -> str:
 def _unreserved(properties: dict[str, str]) -> dict[str, str]:
     properties = {name.strip(): value for name, value in properties.items()}
     if reserved := sorted(
-        RESERVED_PROPERTIES.intersection(name.removeprefix("topic.") for name in properties)
+        (ESSENTIAL_PROPERTIES | {"partition.assignment.strategy"}).intersection(
+            name.removeprefix("topic.") for name in properties
+        )
     ):
         raise ValueError(f"streamids sets {reserved[0]} itself")
+    if code := [name for name in properties if name.endswith("_cb") or name in _PYTHON_PROPERTIES]:
+        raise ValueError(f"{code[0]} takes a Python object, so it cannot be given as text")
     return properties
 
 
@@ -69,11 +75,15 @@ class KafkaSettings(Settings):
     tls_key: Path | None = Field(None, description="Its private key (PEM), if not in the same file.")
     tls_key_password: SecretStr | None = Field(None, description="Password of that key.")
     sasl_mechanism: Annotated[
-        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(lambda text: str(text).upper())
-    ] = Field("SCRAM-SHA-512", description="How the password is checked.")
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "AWS_MSK_IAM"],
+        BeforeValidator(lambda text: str(text).upper()),
+    ] = Field("SCRAM-SHA-512", description="How the password is checked. AWS_MSK_IAM needs none.")
     sasl_username: str | None = Field(None, description="User name for SASL.")
     sasl_password: SecretStr | None = Field(
         None, description="Its password. Prefer STREAMIDS_SASL_PASSWORD: other users can see flags."
+    )
+    aws_region: str | None = Field(
+        None, description="Region for AWS_MSK_IAM. Default: the one in the broker's name."
     )
     kafka_property: Annotated[dict[str, str], AfterValidator(_unreserved)] = Field(
         default_factory=dict,
@@ -87,6 +97,16 @@ class KafkaSettings(Settings):
             raise ValueError("--sasl-username and --sasl-password go together")
         if self.tls_key and not self.tls_cert:
             raise ValueError("--tls-key needs --tls-cert")
+        if self.uses_iam and (self.sasl_username or self.protocol != "sasl_ssl"):
+            raise ValueError("AWS_MSK_IAM takes no user name, and works only over sasl_ssl")
+        if self.uses_iam and not self.iam_region:
+            raise ValueError("AWS_MSK_IAM needs --aws-region, as the broker's name does not show one")
+        if self._lacks_token_source:
+            raise ValueError(
+                "OAUTHBEARER needs a source of tokens: the properties sasl.oauthbearer.method=oidc, "
+                "sasl.oauthbearer.token.endpoint.url and the client's id and secret; "
+                "or, for Amazon MSK, --sasl-mechanism AWS_MSK_IAM"
+            )
         if self.sasl_username and not self.protocol.startswith("sasl"):
             raise ValueError(f"--security-protocol {self.protocol} takes no user name; use sasl_ssl")
         if (self.tls_ca or self.tls_cert) and not self.protocol.endswith("ssl"):
@@ -94,10 +114,28 @@ class KafkaSettings(Settings):
         return self
 
     @property
+    def uses_iam(self) -> bool:
+        return self.sasl_mechanism == "AWS_MSK_IAM"
+
+    @property
+    def iam_region(self) -> str | None:
+        named = _MSK_HOST.search(self.broker)
+        return self.aws_region or (named[1] if named else None)
+
+    @property
+    def _lacks_token_source(self) -> bool:
+        given = {name: value.lower() for name, value in self.kafka_property.items()}
+        return "oauthbearer" in (given.get("sasl.mechanism"), given.get("sasl.mechanisms")) and not (
+            self.uses_iam
+            or given.get("sasl.oauthbearer.method") == "oidc"
+            or given.get("enable.sasl.oauthbearer.unsecure.jwt") in ("true", "t", "1")
+        )
+
+    @property
     def protocol(self) -> str:
         if self.security_protocol != "auto":
             return self.security_protocol
-        if self.sasl_username:
+        if self.sasl_username or self.uses_iam:
             return "sasl_ssl"
         return "ssl" if self.tls_ca or self.tls_cert else "plaintext"
 

@@ -13,11 +13,12 @@ import orjson
 from confluent_kafka import KafkaError, Message
 
 from streamids.kafka.batches import Partition
+from streamids.kafka.message_size import shortened
 from streamids.kafka.outbox import Outbox, Run
 from streamids.kafka.segments import Segment, part_key, update_segments
 from streamids.kafka.snapshot_history import PERIODS, worth_keeping
+from streamids.kafka.snapshot_parts import PART_BYTES, checksum, find_parts, split_parts
 from streamids.kafka.snapshot_parts import UnusableSnapshotError as UnusableSnapshotError
-from streamids.kafka.snapshot_parts import checksum, find_parts, split_parts
 
 VERSION = 1
 
@@ -26,7 +27,7 @@ VERSION = 1
 class Saved:
     blob: bytes
     notes: dict[str, Any] = field(default_factory=dict)
-    """Goes in the manifest, where it can be read without the blob."""
+    """Goes in the manifest, where it can be read without the blob. Very long lists in it are cut."""
     segments: Mapping[str, bytes] = field(default_factory=dict)
     """Each is written once, however many snapshots have it, so a name must always mean the same bytes."""
 
@@ -180,6 +181,8 @@ def _encode(manifest: Manifest) -> bytes:
     fields = {name: value for name, value in vars(manifest).items() if name != "bookmark"}
     if not manifest.segments:
         del fields["segments"]
+    notes = orjson.dumps(manifest.notes, default=list, option=orjson.OPT_SERIALIZE_NUMPY)
+    fields["notes"] = orjson.Fragment(shortened(notes, PART_BYTES // 2) or notes)
     # The checksum is of the fields as a reader will see them.
     fields = orjson.loads(orjson.dumps(fields, default=list, option=orjson.OPT_SERIALIZE_NUMPY))
     return orjson.dumps({"version": VERSION, "checksum": checksum(orjson.dumps(fields)), **fields})

@@ -1,23 +1,72 @@
 """A topic that is deleted and created again keeps its name, but gets a new id."""
 
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Mapping
+from concurrent.futures import Future
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
-from streamids.kafka.clients import REQUEST_SECONDS
+from streamids.errors import StreamidsError
+from streamids.kafka.background import in_background
+from streamids.kafka.clients import REQUEST_SECONDS, new_admin
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.settings import KafkaSettings
+
+_WATCH_SECONDS = 2.0
+# The embedded broker neither describes topics nor deletes them.
+_EMBEDDED = "embedded"
+
+
+class TopicReplacedError(StreamidsError):
+    """Offsets that were read from the topic mean nothing any more."""
 
 
 def topic_ids(admin: AdminClient, topics: Collection[str]) -> dict[str, str]:
     """Leaves out topics that do not exist. Raises KafkaException."""
+    if topics and is_embedded(admin.list_topics(min(topics), timeout=REQUEST_SECONDS)):
+        return dict.fromkeys(topics, _EMBEDDED)
+    return _describe(admin, topics, REQUEST_SECONDS)
+
+
+def check_topic_ids(admin: AdminClient, ids: Mapping[str, str], seconds: float = REQUEST_SECONDS) -> None:
+    expected = {topic: topic_id for topic, topic_id in ids.items() if topic_id != _EMBEDDED}
+    if replaced := expected.items() - _describe(admin, expected, seconds).items():
+        raise TopicReplacedError(f"The topic {min(replaced)[0]} was deleted while it was being read")
+
+
+class TopicWatch:
+    """Notices a replaced topic within seconds. A consumer may not: it can carry on at its old offset."""
+
+    def __init__(self, settings: KafkaSettings, topics: Collection[str]) -> None:
+        self._settings, self._admin = settings, new_admin(settings)
+        self.ids = topic_ids(self._admin, topics)
+        self._look: Future[None] | None = None
+        self._next_look = time.monotonic() + _WATCH_SECONDS
+
+    def check(self) -> None:
+        """Raises TopicReplacedError. Never waits for Kafka."""
+        if self._look and self._look.done():
+            self._look.result()
+            self._look, self._next_look = None, time.monotonic() + _WATCH_SECONDS
+        if not self._look and time.monotonic() >= self._next_look:
+            self._look = in_background("topic ids", self._compare)
+
+    def _compare(self) -> None:
+        try:
+            check_topic_ids(self._admin, self.ids, 2 * _WATCH_SECONDS)
+        except KafkaException:
+            # A client that has seen its cluster go does not always find the one that takes its place.
+            self._admin = new_admin(self._settings)
+
+
+def _describe(admin: AdminClient, topics: Collection[str], seconds: float) -> dict[str, str]:
     if not topics:
         return {}
-    if is_embedded(admin.list_topics(min(topics), timeout=REQUEST_SECONDS)):  # it deletes no topic
-        return dict.fromkeys(topics, "embedded")
     ids = {}
-    answers = admin.describe_topics(TopicCollection(list(topics)), request_timeout=REQUEST_SECONDS)
-    for topic, answer in answers.items():
+    for topic, answer in admin.describe_topics(
+        TopicCollection(list(topics)), request_timeout=seconds
+    ).items():
         try:
             ids[topic] = str(answer.result().topic_id)
         except KafkaException as failure:

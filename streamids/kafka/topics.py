@@ -4,14 +4,13 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
-from confluent_kafka.cimpl import NewTopic
 
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin, new_producer
 from streamids.kafka.embedded import is_embedded
 from streamids.kafka.settings import KafkaSettings
+from streamids.kafka.topic_creation import COMPACT, create_topics
 
 FLOWS = "flows"
 VERDICTS = "verdicts"
@@ -44,7 +43,10 @@ def _kept_for(days: int) -> dict[str, str]:
 
 
 # Only closed segments are compacted, so small ones keep start-up short.
-_COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(32 << 20), "segment.ms": str(DAY_MS // 24)}
+_COMPACTED = COMPACT | {"segment.bytes": str(32 << 20), "segment.ms": str(DAY_MS // 24)}
+
+# Hosted clusters do not show every setting. What cannot be seen is not held against a topic.
+_UNSHOWN = COMPACT | {"retention.ms": "-1", "retention.bytes": "-1", "max.message.bytes": str(MESSAGE_BYTES)}
 
 # Labels may come seven days late; the eighth is for a worker that is behind.
 PLANS = {
@@ -129,20 +131,8 @@ def _partition_counts(settings: KafkaSettings, admin: AdminClient) -> dict[str, 
 def _create(
     settings: KafkaSettings, admin: AdminClient, plans: Mapping[str, TopicPlan], partitions: int
 ) -> list[str]:
-    # No replication factor is given, so the broker's default applies.
-    requests = [
-        NewTopic(topic, partitions if plan.scales else 1, config=dict(plan.config))
-        for topic, plan in plans.items()
-    ]
-    created = []
-    for topic, creation in admin.create_topics(requests, request_timeout=REQUEST_SECONDS).items():
-        with explained(settings, f"create the topic {topic}"):
-            try:
-                creation.result()
-                created.append(topic)
-            except KafkaException as failure:
-                if failure.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another worker was first
-                    raise
+    wanted = {topic: (partitions if plan.scales else 1, plan.config) for topic, plan in plans.items()}
+    created = create_topics(settings, admin, wanted)
     # The controller answers before the brokers have heard.
     deadline = time.monotonic() + REQUEST_SECONDS
     while unseen := plans.keys() - _partition_counts(settings, admin).keys():
@@ -159,7 +149,8 @@ def _configs(settings: KafkaSettings, admin: AdminClient, topics: Iterable[str])
     configs = {}
     for resource, answer in admin.describe_configs(resources, request_timeout=REQUEST_SECONDS).items():
         with explained(settings, f"read the settings of {resource.name}"):
-            configs[resource.name] = {name: entry.value for name, entry in answer.result().items()}
+            shown = {name: entry.value for name, entry in answer.result().items() if entry.value}
+        configs[resource.name] = _UNSHOWN | shown
     return configs
 
 

@@ -9,6 +9,7 @@ from functools import partial
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
+from streamids.errors import StreamidsError
 from streamids.kafka.background import in_background
 from streamids.kafka.batches import Partition
 from streamids.kafka.clients import REQUEST_SECONDS, new_producer
@@ -51,8 +52,15 @@ class _Transaction:
 class Committer:
     """Has at most one transaction in flight. After any error it is of no further use."""
 
-    def __init__(self, settings: KafkaSettings, transactional_id: str, timeout_seconds: float) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        settings: KafkaSettings,
+        transactional_id: str,
+        timeout_seconds: float,
+        check_input: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`check_input` runs before any offset is sent, and raises if the transaction must not commit."""
+        self._settings, self._check_input = settings, check_input
         self._timeout = timeout_seconds
         identity = {
             "transactional.id": transactional_id,
@@ -128,12 +136,13 @@ class Committer:
             except (KafkaException, InterruptionError):
                 self._abort()
                 raise
-        self._launch(partial(self._commit, transaction, memberships), (len(memberships) + 1) * self._timeout)
+        self._launch(partial(self._commit, transaction, memberships), (len(memberships) + 2) * self._timeout)
 
     def _commit(self, transaction: _Transaction, memberships: Sequence[object]) -> bool:
         """False if it was aborted only because the group's generation moved on meanwhile."""
         with interruptible(self._settings, "commit"):
             try:
+                self._check_input()
                 for member, membership in zip(transaction.progress, memberships, strict=True):
                     # Only after delivery do bookmarks know where their snapshots are.
                     offsets = [
@@ -145,6 +154,9 @@ class Committer:
             except KafkaException as failure:
                 if self._abort() and self._attempts < _ATTEMPTS and failure.args[0].code() in _REBALANCED:
                     return False
+                raise
+            except StreamidsError:
+                self._abort()
                 raise
         transaction.then(time.monotonic() - transaction.started)
         return True

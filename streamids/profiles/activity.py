@@ -1,7 +1,6 @@
 """What a batch tells the profile stage: a few columns of its flows, and its names."""
 
 import io
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import orjson
@@ -13,8 +12,6 @@ from streamids.features.traits import CATEGORIES, Keys, TraitReader
 from streamids.formats.records import FLOW_COLUMNS, NAME_COLUMNS
 
 VERSION = 1
-# Under Kafka's default limit on a message.
-_MESSAGE_BYTES = 900_000
 _LONGEST_NAME, _MOST_ANSWERS = 253, 32
 
 Table = Literal["flows", "names"]
@@ -41,6 +38,8 @@ class Activity(NamedTuple):
     frame: pl.DataFrame
     is_backlog: bool = False
     """More input was waiting behind it."""
+    last_offset: int | None = None
+    """Of the batch that it came from."""
 
 
 def of_flows(scored: pl.DataFrame) -> pl.DataFrame:
@@ -64,16 +63,11 @@ def of_names(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def encode(activity: Activity) -> Iterator[bytes]:
-    """Messages for `internal.activity`: each a line of JSON, then an Arrow IPC stream."""
+def encode(activity: Activity) -> bytes:
+    """A message for `internal.activity`: a line of JSON, then an Arrow IPC stream."""
     header = {"version": VERSION, **activity._asdict()}
     frame = header.pop("frame")
-    message = orjson.dumps(header) + b"\n" + to_arrow(frame)
-    if len(message) <= _MESSAGE_BYTES:
-        yield message
-    elif frame.height > 1:
-        for half in frame.iter_slices(-(-frame.height // 2)):
-            yield from encode(activity._replace(frame=half))
+    return orjson.dumps(header) + b"\n" + to_arrow(frame)
 
 
 def decode(message: bytes) -> Activity:

@@ -49,8 +49,8 @@ class Detect:
             outbox.send(self._topic(topics.SUMMARIES), summary, partition=0)
         is_backlog = self._status.partitions[DETECT][self._source].lag > len(batch.values)
         for each in output.activity:
-            messages = list(activity.encode(each._replace(is_backlog=is_backlog)))
-            outbox.send_in_order(self._topic(topics.ACTIVITY), self._source, messages)
+            placed = each._replace(is_backlog=is_backlog, last_offset=int(batch.offsets[-1]))
+            outbox.send(self._topic(topics.ACTIVITY), activity.encode(placed), partition=0)
         for request in output.label_requests:
             outbox.send(self._topic(topics.LABEL_REQUESTS), request, request["id"])
         for reject in output.rejects:
@@ -79,6 +79,9 @@ class Detect:
         self._stream.restore(saved.blob)
         self._control = saved.notes["control"]
         self._unreported_since = time.monotonic() if saved.notes.get("unreported") else None
+
+    def start_over(self) -> None:
+        self._stream.start_over()
 
     def status(self) -> dict[str, Any]:
         return self._stream.status()

@@ -15,7 +15,7 @@ class EndOffsets:
     An internal one ends where its input does once the stages before it have had their final ticks."""
 
     def __init__(self, settings: KafkaSettings, session: Session) -> None:
-        self._settings = settings
+        self._settings, self.topic_ids = settings, session.topic_ids
         stages = [member.stage for member in session.members]
         # So many stages come before the last internal one. The rest end together.
         self._feeders = max((index for index, stage in enumerate(stages) if stage.is_internal), default=0)
@@ -38,9 +38,9 @@ class EndOffsets:
         for member in session.members[self._passed :]:
             if member.stage.name not in self._ends:
                 self._ends[member.stage.name] = self._find_ends(session, member)
-            ends, own = self._ends[member.stage.name], member.claims
+            ends, own = self._ends[member.stage.name], member.held
             if not member.source.joined or not all(
-                held.is_live and held.position >= ends.get(at, 0) for at, held in own.items()
+                state.is_live and state.position >= ends.get(at, 0) for at, state in own.items()
             ):
                 return []
             session.committer.wait()
@@ -50,7 +50,7 @@ class EndOffsets:
             if not all(at in committed and committed[at].offset >= ends[at] for at in others):
                 return []
             if self._passed < self._feeders:
-                if not all(held.had_final_tick for held in own.values()):
+                if not all(state.had_final_tick for state in own.values()):
                     return [member]
                 if any(each.final_tick_follows for each in committed.values()):
                     return []

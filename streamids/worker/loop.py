@@ -6,11 +6,12 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from streamids.errors import StreamidsError
+from streamids.formats.codecs.errors import RegistryDownError
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.source import Polled
@@ -52,10 +53,12 @@ class TransactionLoop:
         failures = 0
         while not self.stopping:
             started, commits = time.monotonic(), self._status.counters["transactions"]
-            cleanup = ExitStack()
+            cleanup, outage = ExitStack(), None
             try:
                 await self._run_session(agents, cleanup)
                 return
+            except RegistryDownError as down:
+                log.warning("%s. Input waits until it answers.", str(outage := down).rstrip("."))
             except InterruptionError as interruption:
                 lasted = time.monotonic() - started > _SETTLED_SECONDS
                 failures = 1 if lasted or self._has_worked_since(commits) else failures + 1
@@ -66,6 +69,8 @@ class TransactionLoop:
             finally:
                 self._status.ready = False
                 await self.on_thread(cleanup.close)
+            if outage:
+                await self._wait_for_registry(outage)
             if await self._wait_for_kafka():
                 failures = 0
             await asyncio.sleep(min(0.1 * 2**failures, 3))
@@ -81,7 +86,7 @@ class TransactionLoop:
             outbox = session.new_outbox()
             for member, given in zip(session.members, polled, strict=True):
                 final = member in finishing
-                if given or (member.claims and (tick or final)):
+                if given or (member.held and (tick or final)):
                     await agents[member.stage.name](
                         partial(member.work, given, outbox, tick=tick, final=final)
                     )
@@ -93,6 +98,8 @@ class TransactionLoop:
     def _open(self, cleanup: ExitStack) -> tuple[Session, HeadStart]:
         self.stages.connect(cleanup)
         session = Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
+        if self._ends and self._ends.topic_ids != session.topic_ids:
+            self._ends = None
         return session, HeadStart(self._settings.kafka, session, self.stages.catch_up_on_control)
 
     def _gather(self, session: Session, head_start: HeadStart) -> tuple[list[Polled], bool, Sequence[Member]]:
@@ -113,6 +120,14 @@ class TransactionLoop:
             self._next_tick = time.monotonic() + TICK_SECONDS
             self.stages.poll_control()
         return polled, tick or bool(finishing), finishing
+
+    async def _wait_for_registry(self, outage: RegistryDownError) -> None:
+        while not self.stopping:
+            with suppress(RegistryDownError):
+                await self.on_thread(outage.retry)
+                return
+            self._status.last_progress = time.monotonic()
+            await asyncio.sleep(1)
 
     async def _wait_for_kafka(self) -> bool:
         """Return whether it was out of reach."""

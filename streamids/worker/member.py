@@ -2,20 +2,23 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 
 from confluent_kafka.admin import AdminClient
 
-from streamids.kafka.batches import Partition, partitions_of
-from streamids.kafka.interruptions import interruptible
+from streamids.errors import StreamidsError
+from streamids.kafka.batches import Batch, Partition, partitions_of
+from streamids.kafka.interruptions import InterruptionError, interruptible
+from streamids.kafka.joining import joined
 from streamids.kafka.offsets import committed_offsets, end_offsets, first_offsets
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.source import Polled, Source, fetch_properties
+from streamids.kafka.topic_ids import check_topic_ids
 from streamids.kafka.topics import STATE
 from streamids.kafka.transactions import Progress
-from streamids.worker.claim import Claim
+from streamids.worker.partition_state import PartitionState
 from streamids.worker.recovery import Recovery
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
@@ -35,13 +38,15 @@ class Member:
         status: WorkerStatus,
         admin: AdminClient,
         partition_counts: Mapping[str, int],
+        topic_ids: Mapping[str, str],
         transaction: Callable[[], AbstractContextManager[Outbox]],
     ) -> None:
         """`transaction` starts after every earlier one has committed, and commits before it ends."""
         self.stage = stage
-        self.claims: dict[Partition, Claim] = {}
+        self.held: dict[Partition, PartitionState] = {}
         self.announces_final_tick = False
         self._settings, self._status, self._admin, self._transaction = settings, status, admin, transaction
+        self._topic_ids = {topic: topic_ids[topic] for topic in stage.topics}
         self._state_topic = settings.kafka.topic(STATE)
         properties = {
             "group.id": stage.group,
@@ -50,32 +55,70 @@ class Member:
             "heartbeat.interval.ms": 500,
             **fetch_properties(len(partitions_of(stage.topics, partition_counts))),
         }
-        self._show_claims()
+        self._show_held()
         self.source = Source(settings.kafka, stage.topics, properties, self._take, self._release)
 
     def work(self, polled: Polled, outbox: Outbox, *, tick: bool, final: bool) -> None:
         for batch in polled.batches:
-            claim = self.claims[batch.partition]
-            self._measure_lag(claim, int(batch.offsets[-1]) + 1)
-            claim.handle(batch, outbox)
+            self._handle(self.held[batch.partition], batch, outbox)
         for partition, end in polled.ends.items():
-            self.claims[partition].pass_over(end)
+            self.held[partition].pass_over(end)
         if tick or final:
-            for claim in self.claims.values():
-                self._measure_lag(claim, claim.position)
-                claim.tick(outbox, final)
+            for state in self.held.values():
+                self._measure_lag(state, state.position)
+                self._tick(state, outbox, final)
         self._save_those_due(outbox)
 
     def save_all(self, outbox: Outbox) -> None:
-        for claim in self.claims.values():
-            claim.save(outbox, self._state_topic)
+        for state in self.held.values():
+            state.save(outbox, self._state_topic)
 
     def conclude(self, outbox: Outbox) -> Progress:
         reached = {
-            at: claim.conclude(outbox, self._state_topic, self.announces_final_tick)
-            for at, claim in self.claims.items()
+            at: state.conclude(outbox, self._state_topic, self.announces_final_tick)
+            for at, state in self.held.items()
         }
-        return Progress(self.source.consumer, {at: offset for at, offset in reached.items() if offset})
+        offsets = {at: offset for at, offset in reached.items() if offset}
+        return Progress(self.source.consumer, offsets)
+
+    def _handle(self, state: PartitionState, batch: Batch, outbox: Outbox) -> None:
+        end = int(batch.offsets[-1]) + 1
+        self._measure_lag(state, end)
+        if self.stage.is_internal:
+            with interruptible(self._settings.kafka, f"read {batch.partition.topic}"):
+                batch = joined(self._settings.kafka, batch)
+        answered, new = state.split(batch)
+        if answered.values:
+            with self._blaming_snapshot(state):
+                state.task.process(answered, outbox.scratch())
+            state.processed(answered)
+            outbox.counts.update(rederived=len(answered.values))
+        if new.values:
+            state.pass_over(int(new.offsets[0]))
+            if not state.has_ticked:
+                self._tick(state, outbox, final=False)
+            state.task.process(new, outbox)
+            state.processed(new)
+        state.pass_over(end)
+
+    def _tick(self, state: PartitionState, outbox: Outbox, final: bool) -> None:
+        with self._blaming_snapshot(state):
+            state.tick(outbox, final)
+
+    @contextmanager
+    def _blaming_snapshot(self, state: PartitionState) -> Iterator[None]:
+        """A task that fails before it has done anything new would fail at every start."""
+        try:
+            yield
+        except (StreamidsError, MemoryError):
+            raise
+        except Exception as fault:
+            if not state.is_resuming:
+                raise
+            log.debug("A task failed as it resumed", exc_info=True)
+            cause = f"going on from it failed with {fault!r}"
+            self._status.snapshot_faults[self.stage.name, state.partition] = cause
+            raise InterruptionError(f"The snapshot of {state.partition} is faulty") from None
 
     def _take(self, partitions: list[Partition]) -> Mapping[Partition, int]:
         kafka = self._settings.kafka
@@ -85,35 +128,40 @@ class Member:
                 committed = committed_offsets(self.source.consumer, partitions)
                 firsts = first_offsets(self._admin, partitions)
                 ends = end_offsets(self._admin, partitions, past_open_transactions=True)
-            recovery = Recovery(self._settings, self.stage, snapshots, committed, firsts, ends)
-            self.claims |= {partition: recovery.claim(partition, outbox) for partition in partitions}
-            self._show_claims()
+                check_topic_ids(self._admin, self._topic_ids)
+            recovery = Recovery(
+                self._settings, self.stage, snapshots, self._topic_ids, committed, firsts, ends
+            )
             for partition in partitions:
-                self.claims[partition].tick(outbox, final=False)
-        return {partition: self.claims[partition].position for partition in partitions}
+                known_fault = self._status.snapshot_faults.pop((self.stage.name, partition), None)
+                self.held[partition] = recovery.take(partition, outbox, known_fault)
+            self._show_held()
+            for partition in partitions:
+                self._tick(self.held[partition], outbox, final=False)
+        return {partition: self.held[partition].position for partition in partitions}
 
     def _release(self, partitions: list[Partition]) -> None:
         """Leave a snapshot, so that the next owner has nothing to catch up on."""
         with self._transaction() as outbox:
             for partition in partitions:
-                self.claims[partition].save(outbox, self._state_topic)
+                self.held[partition].save(outbox, self._state_topic)
         for partition in partitions:
-            log.info("%s: handed over at offset %d", partition, self.claims.pop(partition).status.offset)
-        self._show_claims()
+            log.info("%s: handed over at offset %d", partition, self.held.pop(partition).status.offset)
+        self._show_held()
 
     def _save_those_due(self, outbox: Outbox) -> None:
         deadline = time.monotonic() + _SNAPSHOT_SECONDS
         urgency = {
-            claim: claim.snapshot_urgency(self._settings, len(self.claims)) for claim in self.claims.values()
+            state: state.snapshot_urgency(self._settings, len(self.held)) for state in self.held.values()
         }
-        for claim in sorted(urgency, key=urgency.__getitem__, reverse=True):
-            if urgency[claim] < 1 or time.monotonic() > deadline:
+        for state in sorted(urgency, key=urgency.__getitem__, reverse=True):
+            if urgency[state] < 1 or time.monotonic() > deadline:
                 break
-            claim.save(outbox, self._state_topic)
+            state.save(outbox, self._state_topic)
 
-    def _measure_lag(self, claim: Claim, position: int) -> None:
-        claim.status.lag = max(0, self.source.known_end(claim.partition) - position)
+    def _measure_lag(self, state: PartitionState, position: int) -> None:
+        state.status.lag = max(0, self.source.known_end(state.partition) - position)
 
-    def _show_claims(self) -> None:
-        shown = {partition: claim.status for partition, claim in self.claims.items()}
+    def _show_held(self) -> None:
+        shown = {partition: state.status for partition, state in self.held.items()}
         self._status.partitions = self._status.partitions | {self.stage.name: shown}

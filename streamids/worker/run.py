@@ -10,12 +10,14 @@ import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 
 import mode
 import numpy as np
 import orjson
 
 from streamids import heap
+from streamids.formats.codecs.errors import RegistryDownError
 from streamids.formats.sensors import zeek
 from streamids.pipeline.stream import Stream
 from streamids.worker.app import run_app
@@ -61,7 +63,8 @@ def _rehearse(settings: WorkerSettings, sample: list[bytes | None]) -> None:
     The input's layout decides what is compiled. A bad `--model` or `--baseline` is refused here.
     """
     values = sample or [orjson.dumps(zeek.SENSOR.example)]
-    Stream(settings.stream, "rehearsal", 0).consume(values, np.arange(len(values)))
+    with suppress(RegistryDownError):  # the transaction loop waits for it
+        Stream(settings.stream, "rehearsal", 0).consume(values, np.arange(len(values)))
 
 
 async def _serve(

@@ -7,11 +7,13 @@ starts from what Kafka has committed, just as it would after a crash.
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from streamids.kafka.clients import new_admin
 from streamids.kafka.interruptions import InterruptionError, interruptible
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.source import Polled
+from streamids.kafka.topic_ids import TopicWatch, check_topic_ids
 from streamids.kafka.topics import FLOWS, PLANS, partition_counts
 from streamids.kafka.transactions import Committer
 from streamids.worker.member import Member
@@ -34,16 +36,23 @@ class Session:
         with interruptible(settings.kafka, "list the topics"):
             self.partition_counts = partition_counts(settings.kafka)
         own = (settings.kafka.topic(name) for name in PLANS if name != FLOWS)
-        if missing := {*own, *settings.input_topics} - self.partition_counts.keys():
-            raise InterruptionError(f"The topic {min(missing)} is gone, or this account may not see it")
         self.admin = new_admin(settings.kafka)
+        inputs = [topic for stage in stages for topic in stage.topics]
+        with interruptible(settings.kafka, "identify the topics"):
+            self._watch = TopicWatch(settings.kafka, inputs)
+        ids = self.topic_ids = self._watch.ids
+        if missing := ({*own, *inputs} - self.partition_counts.keys()) | ({*inputs} - ids.keys()):
+            raise InterruptionError(f"The topic {min(missing)} is gone, or this account may not see it")
+        self._internal = {topic for stage in stages if stage.is_internal for topic in stage.topics}
         self.members: list[Member] = []
         for stage in stages:
             self.members.append(
-                Member(settings, stage, status, self.admin, self.partition_counts, self.transaction)
+                Member(settings, stage, status, self.admin, self.partition_counts, ids, self.transaction)
             )
             cleanup.callback(self.members[-1].source.close)
-        self.committer = Committer(settings.kafka, transactional_id, settings.transaction_timeout)
+        # Input is committed only if it came from the very topics that the session began with.
+        check = partial(check_topic_ids, self.admin, ids, settings.transaction_timeout)
+        self.committer = Committer(settings.kafka, transactional_id, settings.transaction_timeout, check)
         # Closed first: a transaction in flight still uses the consumers.
         cleanup.callback(self.committer.close)
         self._polled_at = time.monotonic()
@@ -52,6 +61,8 @@ class Session:
     def poll(self, *, hold_flows: bool) -> list[Polled]:
         """Input for each member. Partitions change hands only in here, between transactions."""
         self.committer.check()
+        with interruptible(self._settings.kafka, "identify the topics"):
+            self._watch.check()
         wait = max(0.0, self._polled_at + self._settings.commit_interval - time.monotonic())
         pacer, *others = self.members[hold_flows:]
         polled = [
@@ -66,7 +77,7 @@ class Session:
         return polled
 
     def new_outbox(self) -> Outbox:
-        return Outbox(self.partition_counts)
+        return Outbox(self.partition_counts, self._internal)
 
     def commit(self, outbox: Outbox) -> None:
         """Start a transaction of the outbox, the snapshots that must go with it, and the offsets."""

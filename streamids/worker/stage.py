@@ -6,7 +6,7 @@ together. It calls every method from one thread, never two at once.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from streamids.kafka.batches import Batch, Partition
 from streamids.kafka.outbox import Outbox
@@ -30,9 +30,17 @@ class Task(Protocol):
     def dump(self) -> Saved: ...
 
     def restore(self, saved: Saved) -> None:
-        """Raises StreamidsError if the snapshot cannot be used."""
+        """Any exception means that the snapshot cannot be used. A StreamidsError says why."""
 
     def status(self) -> dict[str, Any]: ...
+
+
+@runtime_checkable
+class KeepsOffsets(Protocol):
+    """A task whose state holds offsets of its input."""
+
+    def start_over(self) -> None:
+        """The input is a new topic of the old name, so its offsets will repeat. Follows `restore`."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,9 @@ class Stage:
     new_task: Callable[[Partition], Task]
     new_starts: Callable[[], Mapping[Partition, int]] = dict
     """Where a partition that the group has never read starts, if not at its first offset."""
+    answers_in: tuple[str, ...] = ()
+    """Topics in which `process` leaves the `topic`, `partition` and `offset` or `last_offset` of its
+    input. They show where to resume if the group's offsets have expired."""
     is_internal: bool = False
     """Its input is the output of stages listed before it."""
     keeps_history: bool = True

@@ -9,7 +9,8 @@ from streamids.kafka.clients import new_admin, new_consumer
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets
 from streamids.kafka.outbox import Outbox
-from streamids.kafka.topics import ACTIVITY, SUMMARIES, partition_counts
+from streamids.kafka.snapshot_reader import SnapshotReader
+from streamids.kafka.topics import ACTIVITY, REJECTS, SUMMARIES, VERDICTS, partition_counts
 from streamids.pipeline.stream import Stream
 from streamids.worker.alert import ALERT, Alerting
 from streamids.worker.control.client import DETECT
@@ -35,6 +36,7 @@ class Stages:
             new_starts=cache(partial(_ends_of_unread_topics, settings))
             if settings.from_ == "latest"
             else dict,
+            answers_in=tuple(map(kafka.topic, (VERDICTS, REJECTS, ACTIVITY))),
         )
         profile = Stage(
             PROFILE,
@@ -77,5 +79,8 @@ def _ends_of_unread_topics(settings: WorkerSettings) -> dict[Partition, int]:
     partitions = partitions_of(settings.input_topics, partition_counts(kafka))
     with closing(new_consumer(kafka, {"group.id": kafka.prefix})) as consumer:
         read = {partition.topic for partition in committed_offsets(consumer, partitions)}
+    if read != set(settings.input_topics):  # offsets go when they expire, and with a deleted topic
+        with SnapshotReader(kafka) as snapshots:
+            read |= {manifest.topic for manifest in snapshots.manifests()}
     unread = [partition for partition in partitions if partition.topic not in read]
     return end_offsets(new_admin(kafka), unread, past_open_transactions=False)

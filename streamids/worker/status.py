@@ -9,7 +9,7 @@ from streamids.kafka.batches import Partition
 
 COUNTERS = (
     *("messages", "verdicts", "anomalies", "rejected", "skipped", "lost_offsets", "alerts"),
-    *("transactions", "snapshots", "snapshot_bytes", "rederived", "interruptions"),
+    *("transactions", "snapshots", "snapshot_bytes", "rederived", "interruptions", "too_large"),
 )
 
 
@@ -35,6 +35,8 @@ class WorkerStatus:
     """Only what has been committed is counted."""
     partitions: dict[str, dict[Partition, PartitionStatus]] = field(default_factory=dict)
     """By stage. Each inner dict is replaced, never resized, so it is safe to loop over."""
+    snapshot_faults: dict[tuple[str, Partition], str] = field(default_factory=dict)
+    """By stage and partition: what went wrong after a snapshot had loaded, for the next session to act on."""
     commit_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
     """Of recent transactions. Copy with `list` before looping."""
     latency_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))

@@ -25,9 +25,9 @@ def wait_for(condition, seconds=90, every=0.3):
 class Deployment:
     """Topics are named without the prefix: `read("verdicts")`."""
 
-    def __init__(self, address, folder):
+    def __init__(self, address, folder, name="test"):
         self.address, self.folder = address, folder
-        self.prefix = f"test-{uuid.uuid4().hex[:10]}"
+        self.prefix = f"{name}-{uuid.uuid4().hex[:10]}"
         self.settings = KafkaSettings(broker=address, prefix=self.prefix)
         self.admin = AdminClient({"bootstrap.servers": address, "log_level": 0})
         self.environment = {
@@ -69,6 +69,10 @@ class Deployment:
         topic = self.topic(name)
         self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
         wait_for(lambda: self.partitions(name), every=0.05)
+
+    def delete(self, name):
+        self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
+        wait_for(lambda: not self.partitions(name), every=0.05)
 
     def partitions(self, name):
         found = self.admin.list_topics(timeout=30).topics.get(self.topic(name))

@@ -37,6 +37,8 @@ class Security:
         accounts = " ".join(f'user_{user}="{self.password}"' for user in self.users)
         logins = {"PLAIN": f"{modules}.plain.PlainLoginModule required {accounts};"}
         logins |= dict.fromkeys(SCRAM, f"{modules}.scram.ScramLoginModule required;")
+        stand_in = f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="x";'
+        logins["OAUTHBEARER"] = stand_in
         return {
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self._keystore,
@@ -45,6 +47,8 @@ class Security:
             "listener.name.mtls.ssl.client.auth": "required",
             "ssl.principal.mapping.rules": "RULE:^.*CN=([^,]*).*$/$1/,DEFAULT",
             "sasl.enabled.mechanisms": ",".join(logins),
+            "listener.name.sasl_tls.oauthbearer.sasl.server.callback.handler.class": "IamStandIn",
+            "create.topic.policy.class.name": "HostedPolicy",
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS;User:admin",
             **{

@@ -47,6 +47,12 @@ def set_offset(deployment, offset):
     assert result.error is None
 
 
+def expire_offsets(deployment):
+    """Kafka deletes a group only once its members have timed out."""
+    group = deployment.prefix
+    wait_for(lambda: not deployment.admin.delete_consumer_groups([group])[group].exception())
+
+
 def transactional_producer(deployment):
     producer = Producer(
         {"bootstrap.servers": deployment.address, "transactional.id": deployment.topic("test")}

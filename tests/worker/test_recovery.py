@@ -8,7 +8,16 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from tests.apache_kafka.deployment import wait_for
 from tests.schemas import validator
-from tests.worker.driving import FAST, await_verdicts, column, delete_records, drain, set_offset, start
+from tests.worker.driving import (
+    FAST,
+    await_verdicts,
+    column,
+    delete_records,
+    drain,
+    expire_offsets,
+    set_offset,
+    start,
+)
 from tests.worker.traffic import flows, undisturbed_scores
 
 
@@ -67,23 +76,48 @@ def test_a_killed_worker_is_caught_up_from_the_input_without_a_second_answer(dep
     assert windows == sorted(windows)
 
 
+def run_patched(deployment, patch, *options):
+    """A worker whose code has a fault."""
+    code = f"from streamids.cli.runtime import configure\nconfigure()\n{patch}\n"
+    code += "from streamids.cli.main import main\nmain()"
+    command = [sys.executable, "-c", code, "worker", "--until-end", *FAST, *options]
+    return subprocess.run(command, env=deployment.environment, capture_output=True, text=True, timeout=300)
+
+
+@pytest.mark.parametrize(
+    "fault", ["Alerting.restore = fail", "Alerting.restore = lambda self, _: spoil(self)"]
+)
+def test_any_fault_in_a_restored_state_is_named_and_cured_by_a_reset(trained, fault):
+    patch = f"""
+from streamids.worker.alert import Alerting
+def fail(*_):
+    raise KeyError("alert-1")
+def spoil(task):
+    task.tick = fail
+{fault}
+"""
+    refusal = run_patched(trained, patch)
+    assert refusal.returncode == 1
+    assert "KeyError('alert-1')" in refusal.stderr
+    assert "--reset-models" in refusal.stderr
+    assert "Traceback" not in refusal.stderr
+    trained.produce("flows", flows(100, 1050))
+    assert run_patched(trained, patch, "--reset-models").returncode == 0
+    assert_undisturbed(trained, 1150)
+
+
 def test_code_that_raises_halfway_through_a_chunk_skips_no_offset(trained):
     trained.produce("flows", flows(500, 1050))
     broken = """
-from streamids.cli.runtime import configure
-configure()
 from dataclasses import replace
-from streamids.cli.main import main
 from streamids.worker.detect import Detect
 process = Detect.process
 def fail(self, batch, outbox):
     process(self, replace(batch, values=batch.values[:25], offsets=batch.offsets[:25]), outbox)
     raise RuntimeError("halfway")
 Detect.process = fail
-main()
 """
-    command = [sys.executable, "-c", broken, "worker", *FAST]
-    crash = subprocess.run(command, env=trained.environment, capture_output=True, text=True, timeout=120)
+    crash = run_patched(trained, broken)
     assert crash.returncode == 1
     assert "RuntimeError: halfway" in crash.stderr
     assert len(trained.messages("verdicts")) == 1050
@@ -164,7 +198,7 @@ def test_input_deleted_before_it_was_read_is_reported_once_with_its_range(traine
 
 
 def test_a_group_whose_offsets_expired_goes_on_from_its_snapshot(trained):
-    trained.admin.delete_consumer_groups([trained.prefix])[trained.prefix].result()
+    expire_offsets(trained)
     trained.produce("flows", flows(300, 1050))
     drain(trained)
     assert_undisturbed(trained, 1350)

@@ -87,3 +87,18 @@ def test_a_signal_while_the_libraries_load_is_a_clean_exit(stop):
                     worker.send_signal(stop)
                     said = worker.communicate(timeout=10)[1]
                 assert (worker.returncode, said) == (0, b"")
+
+
+def test_partitions_move_under_the_new_group_protocol(deployment):
+    options = ("--kafka-property", "group.protocol=consumer")
+    deployment.create("flows", 2)
+    first, second = start(deployment, *options), start(deployment, *options)
+    for worker in (first, second):
+        await_log(worker, "flows partition")
+    for count, worker in ((100, first), (200, second)):
+        for partition in (0, 1):
+            deployment.produce("flows", flows(100), partition)
+        await_verdicts(deployment, 2 * count)
+        worker.terminate()
+        assert worker.wait(30) == 0
+    assert column(deployment, "offset", 0) == column(deployment, "offset", 1) == list(range(200))

@@ -41,7 +41,7 @@ class HeadStart:
         return False
 
     def _is_done(self, at: Partition) -> bool:
-        if (claim := self._member.claims.get(at)) is None:
+        if (claim := self._member.held.get(at)) is None:
             return self._member.source.joined  # another worker has it, so the deployment was running
         (start, end), progress = self._backlog[at], claim.status.task
         return claim.position >= end and progress.get("read_to", 0) > start and not progress["unread"]

@@ -22,6 +22,7 @@ _COUNTERS = {
     "alert_messages": ("alerts", "Alerts and their updates, published."),
     "transactions": ("transactions", "Transactions committed."),
     "interruptions": ("interruptions", "Times that the worker went back to its last commit."),
+    "oversized_messages": ("too_large", "Output messages that were shortened or left out to fit Kafka."),
     "snapshot_bytes": ("snapshot_bytes", "Bytes written to the state topic."),
 }
 _MODEL_GAUGES = {

@@ -1,0 +1,132 @@
+"""A partition that this worker holds: its task, how far it has read, and its last snapshot."""
+
+import time
+from dataclasses import replace
+
+from streamids.kafka.batches import Batch, Partition
+from streamids.kafka.interruptions import InterruptionError
+from streamids.kafka.offsets import Committed
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.snapshots import write_snapshot
+from streamids.worker.restoring import Restored
+from streamids.worker.settings import WorkerSettings
+from streamids.worker.stage import Stage
+from streamids.worker.status import PartitionStatus
+
+# In a manifest's notes.
+TOPIC_ID = "topic_id"
+# With many partitions, snapshots come early to keep recovery short, but never cost more than this.
+_SNAPSHOT_BYTES_PER_RECORD = 10
+
+
+class PartitionState:
+    """Input from `position` up to `committed` has been answered already, by an earlier owner: it only
+    brings the task up to date. Until then nothing is published or committed."""
+
+    def __init__(
+        self,
+        stage: Stage,
+        partition: Partition,
+        topic_id: str,
+        restored: Restored,
+        *,
+        position: int,
+        committed: Committed,
+        follows_snapshot: bool,
+    ) -> None:
+        """`follows_snapshot` if the task at `position` is just what its snapshot holds."""
+        self.partition, self.task, self.position = partition, restored.task, position
+        self.status = PartitionStatus(committed.offset, catching_up=position < committed.offset)
+        self.has_ticked = self.had_final_tick = False
+        self._stage, self._topic_id = stage, topic_id
+        self._committed, self._announced = committed.offset, committed.final_tick_follows
+        self._newest = restored.newest
+        self._has_newest_segments = self._is_restored = restored.snapshot is not None
+        self._must_snapshot = not (follows_snapshot and self._newest and TOPIC_ID in self._newest.notes)
+        self._must_commit = committed.bookmark is None
+        self._unsaved, self._unsaved_since = 0, 0.0
+        self._status_is_stale = True
+
+    @property
+    def is_live(self) -> bool:
+        return self.position >= self._committed
+
+    @property
+    def is_resuming(self) -> bool:
+        """The task came from a snapshot, and has done nothing new since."""
+        return self._is_restored and not self.has_ticked
+
+    def split(self, batch: Batch) -> tuple[Batch, Batch]:
+        """The messages that were answered already, and the new ones."""
+        if batch.values and batch.offsets[0] < self.position:
+            raise InterruptionError(f"Kafka went back to offset {batch.offsets[0]} of {self.partition}")
+        answered = int(batch.offsets.searchsorted(self._committed))
+        return (_part(batch, slice(answered)), _part(batch, slice(answered, None)))
+
+    def processed(self, batch: Batch) -> None:
+        if not self._unsaved:
+            self._unsaved_since = time.monotonic()
+        self._unsaved += len(batch.values)
+        self._status_is_stale = True
+        self.pass_over(int(batch.offsets[-1]) + 1)
+
+    def pass_over(self, offset: int) -> None:
+        """There is nothing to read before this offset."""
+        self.position = max(self.position, offset)
+        self.status.offset, self.status.catching_up = max(self.position, self._committed), not self.is_live
+
+    def tick(self, outbox: Outbox, final: bool) -> None:
+        if not self.is_live:
+            return
+        size, changed = len(outbox.runs), self.task.tick(outbox, final)
+        self._must_snapshot |= changed
+        self._must_commit |= len(outbox.runs) > size
+        if changed or self._status_is_stale:
+            self.status.task, self._status_is_stale = self.task.status(), False
+        self.has_ticked = True
+        self.had_final_tick |= final
+
+    def snapshot_urgency(self, settings: WorkerSettings, sharing: int) -> float:
+        """1 or more once a snapshot is due. `sharing` partitions would all have to catch up after a crash."""
+        if not (self._unsaved and self._newest and self.is_live):
+            return 0.0
+        affordable = self._newest.size / _SNAPSHOT_BYTES_PER_RECORD
+        records = min(settings.snapshot_records, max(settings.snapshot_records / sharing, affordable))
+        waited = time.monotonic() - self._unsaved_since
+        return max(self._unsaved / records, waited / settings.snapshot_seconds)
+
+    def save(self, outbox: Outbox, state_topic: str) -> None:
+        """Take a snapshot, if there is anything new to keep."""
+        if not (self.is_live and (self._unsaved or self._must_snapshot)):
+            return
+        saved, newest = self.task.dump(), self._newest
+        self._newest = write_snapshot(
+            outbox,
+            state_topic,
+            self._stage.name,
+            self.partition,
+            self.position,
+            replace(saved, notes=saved.notes | {TOPIC_ID: self._topic_id}),
+            newest.history if newest else (),
+            newest.bookmark.state_partition if newest else None,
+            stored_segments=newest.segments if newest else (),
+            reuses_segments=self._has_newest_segments,
+            keeps_history=self._stage.keeps_history,
+        )
+        self._unsaved, self._must_snapshot = 0, False
+        self._must_commit = self._has_newest_segments = True
+
+    def conclude(self, outbox: Outbox, state_topic: str, announces_final_tick: bool) -> Committed | None:
+        """What to commit with the outbox. Any output comes with an offset, or it would not be fenced."""
+        if self._must_snapshot:
+            self.save(outbox, state_topic)
+        follows = announces_final_tick and not self.had_final_tick
+        has_news = self._must_commit or self.position > self._committed or follows != self._announced
+        if not (self._newest and self.is_live and has_news):
+            return None
+        self._committed, self._announced, self._must_commit = self.position, follows, False
+        return Committed(self.position, self._newest.bookmark, follows)
+
+
+def _part(batch: Batch, rows: slice) -> Batch:
+    return replace(batch, values=batch.values[rows], offsets=batch.offsets[rows])
