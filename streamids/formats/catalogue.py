@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from streamids.errors import StreamidsError
 from streamids.formats import registry
 from streamids.formats.sensor import Headerless, Sensor, fold
-from streamids.formats.sensors import flow, zeek_names
+from streamids.formats.sensors import filebeat_modules, flow, zeek_names
 from streamids.formats.settings import FormatSettings
 
 TABLE = "table"
@@ -17,7 +17,7 @@ _WHOLE_NUMBER = re.compile(r"[\t,;|]\d+[\t,;|]")
 
 def could_be_header(line: str) -> bool:
     """A quick test that spares most bad rows a search of every sensor's names."""
-    return len(line) < 1 << 17 and not _WHOLE_NUMBER.search(line)
+    return len(line) < 1 << 17 and not _WHOLE_NUMBER.search(line) and '":' not in line
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -42,11 +42,12 @@ class Catalogue:
         # A name also selects its variants: cicflowmeter selects cicflowmeter-features.
         self.sensors = [
             sensor
-            for sensor in (*registry.SENSORS, *zeek_names.SENSORS)
+            for sensor in (*filebeat_modules.ZEEK_NAMES, *registry.SENSORS, *zeek_names.SENSORS)
             if wanted in (None, sensor.name, sensor.name.split("-")[0])
         ]
         self._others = [sensor.is_other_event for sensor in known.values() if sensor.is_other_event]
         self.wants_table = wanted == TABLE
+        self.expects_table = self.wants_table or bool(settings.categorical or settings.label_column)
         if self.wants_table:
             self._others = []
         if settings.columns:

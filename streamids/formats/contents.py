@@ -9,17 +9,19 @@ import polars as pl
 from streamids.errors import StreamidsError
 from streamids.formats import json_file
 from streamids.formats.catalogue import Catalogue
+from streamids.formats.codecs import files as binary_files
 from streamids.formats.delimited import Rows, RowSplitter
 from streamids.formats.headers import MAX_COLUMNS, MAX_TITLE_LINES, Header, find_header, own_header
 from streamids.formats.json_file import Texts
+from streamids.formats.plain_tables import doubt_about_text
+from streamids.formats.records import Reject
 from streamids.formats.sources import Source, line_blocks
+from streamids.formats.wrappers import is_log_line, unwrapped
 
+_SYSLOG_LINES = 20_000
 _PARQUET_CELLS = 2_000_000
 _NOT_TEXT = {
     (b"\xff\xfe", b"\xfe\xff"): "it is UTF-16; save it as UTF-8",
-    (b"\xd4\xc3\xb2\xa1", b"\xa1\xb2\xc3\xd4", b"\x4d\x3c\xb2\xa1", b"\n\r\r\n"): (
-        "it is a packet capture; make flows of it first, as with `zeek -r`"
-    ),
     (b"\x0c\xa5",): "it is a binary nfdump file; print it with `nfdump -r FILE -o json`",
 }
 
@@ -28,9 +30,16 @@ class NotRecordsError(StreamidsError):
     """A file that holds no records of any kind. In a folder it is passed over."""
 
 
-def batches(source: Source, catalogue: Catalogue) -> Iterator[Texts | Rows]:
+def no_table(doubt: str) -> NotRecordsError:
+    return NotRecordsError(f"it is neither a known format nor plainly a table: {doubt}; see --format table")
+
+
+def batches(source: Source, catalogue: Catalogue) -> Iterator[Texts | Rows | Reject]:
     if source.stream is None:
         raise NotRecordsError("it is a broken link, or has just been removed")
+    if (messages := binary_files.messages(source)) is not None:
+        yield from messages
+        return
     magic_bytes = source.opening()
     if magic_bytes.startswith(b"PAR1"):
         yield from _parquet(source)
@@ -47,7 +56,7 @@ def batches(source: Source, catalogue: Catalogue) -> Iterator[Texts | Rows]:
     pieces = chain([opening], pieces)
     if json_file.is_spread_out(opening):
         yield from json_file.by_braces(pieces, line)
-    elif json_file.has_json_lines(opening):
+    elif json_file.has_json_lines(opening) or _is_wrapped(opening, catalogue):
         yield from json_file.by_line(pieces, line)
     elif opening[:256].count(0) > 4:
         raise NotRecordsError("it is not text in UTF-8")
@@ -74,6 +83,15 @@ def _is_enough(opening: bytes) -> bool:
     return b"\n" in opening.lstrip(b"[ \t\r\n")
 
 
+def _is_wrapped(opening: bytes, catalogue: Catalogue) -> bool:
+    """Whether lines hold records behind a prefix or in quotes. Other programs may share a syslog file."""
+    first = opening.partition(b"\n")[0]
+    if not (is_log_line(first) or unwrapped(first, catalogue)):
+        return False
+    lines = opening.split(b"\n", _SYSLOG_LINES)[:_SYSLOG_LINES]
+    return any(unwrapped(line, catalogue) for line in lines)
+
+
 def _table(blocks: Iterator[bytes], first: int, catalogue: Catalogue) -> Iterator[Rows]:
     head, found = b"", None
     lines: list[str] = []
@@ -87,6 +105,8 @@ def _table(blocks: Iterator[bytes], first: int, catalogue: Catalogue) -> Iterato
         header, start = found or own_header(lines)
     except StreamidsError as error:
         raise NotRecordsError(str(error)) from None
+    if not found and not catalogue.expects_table and (doubt := doubt_about_text(header, lines[start:])):
+        raise no_table(doubt)
     rest = head.split(b"\n", start)[-1]
     yield from RowSplitter(header, catalogue).split(chain([rest], blocks), start + first)
 

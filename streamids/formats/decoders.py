@@ -140,7 +140,7 @@ def learn(decoders: list[Decoder], flat: dict[Path, Any], plan_for: Callable[[Sh
 
 
 def _types(plan: Plan, flat: dict[Path, Any]) -> Types | None:
-    if len(flat) > MAX_PATHS or len(carriers := _carriers(plan, flat)) > 1:
+    if len(flat) > MAX_PATHS or len(carriers := _carriers(plan, flat)) > (0 if plan.sensor else 1):
         return None
     types: Types = {}
     for path, value in flat.items():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from streamids.formats.catalogue import Catalogue, split_line
 from streamids.formats.headers import Header, log_name, sensor_header
-from streamids.formats.one_message import MAX_MESSAGE_BYTES
+from streamids.formats.limits import MAX_MESSAGE_BYTES
 
 _MAX_LINES_IN_CELL = 20
 _OPEN_QUOTE = re.compile(rb'(?:^|[\t,;| ])"(?:[^"]|"")++$')

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 
-from streamids.formats.one_message import MAX_MESSAGE_BYTES
+from streamids.formats.limits import MAX_BATCH_BYTES, MAX_MESSAGE_BYTES
 from streamids.formats.sources import line_blocks
 
 
@@ -43,7 +43,7 @@ def has_json_lines(opening: bytes) -> bool:
 
 
 def by_line(pieces: Iterator[bytes], first: int = 1) -> Iterator[Texts]:
-    for block in line_blocks(pieces):
+    for block in line_blocks(pieces, MAX_BATCH_BYTES):
         values = block.split(b"\n")[:-1]
         lines: Sequence[int] = range(first, first + len(values))
         first += len(values)
@@ -78,6 +78,11 @@ def by_braces(pieces: Iterator[bytes], line: int = 1) -> Iterator[Texts]:
         piece = next(pieces, b"") if piece else None
 
 
+def objects(text: bytes) -> Iterator[bytes]:
+    """The objects of a text that is all in memory."""
+    return (text[start:end] for start, end in _spans(text, final=True))
+
+
 def _regular(text: bytes, line: int) -> tuple[Texts, bytes, int] | None:
     """The quick way, for records that all open and close on lines of their own. The last is left over."""
     opening = _FIRST_BRACE.match(text)
@@ -100,7 +105,8 @@ def _spans(text: bytes, final: bool) -> Iterator[tuple[int, int]]:
     while (start := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         margin = text[max(position, start - 64) : start].rpartition(b"\n")
         indent = len(margin[2]) if margin[1] or not position else 0
-        limit = min(len(text), start + MAX_MESSAGE_BYTES + 1)
+        is_batch = text.find(b'"logEvents"', start, start + 4096) >= 0
+        limit = min(len(text), start + (MAX_BATCH_BYTES if is_batch else MAX_MESSAGE_BYTES) + 1)
         whole = _OBJECT.match(text, start, limit)
         if following := _next_record(indent).search(text, start, whole.end() if whole else limit):
             whole = _OBJECT.match(text, start, following.start())

@@ -1,6 +1,7 @@
 """The general path: one message, in any spelling and any envelope, to its sensor and raw fields."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import orjson
@@ -8,10 +9,13 @@ import orjson
 from streamids.errors import StreamidsError
 from streamids.formats import own_table
 from streamids.formats.catalogue import SEPARATORS, Catalogue, could_be_header, split_line
+from streamids.formats.known_tables import ESTABLISHED_ROWS, KnownTables
+from streamids.formats.limits import MAX_ENVELOPES
 from streamids.formats.origins import is_interim
-from streamids.formats.sensor import Headerless, Sensor, fold, names
+from streamids.formats.sensor import Headerless, Sensor, fold
 from streamids.formats.settings import FormatSettings
 from streamids.formats.shapes import Path, Plan, Shape, Unusable, as_text, flatten, joined, plan_for
+from streamids.formats.wrappers import ZEEK_HEADERS, unwrapped
 
 Row = dict[str, str | None]
 
@@ -26,25 +30,15 @@ class Record(NamedTuple):
 Found = Record | None
 """None stands for another kind of event, which is skipped."""
 
-MAX_MESSAGE_BYTES = 1 << 20
-MAX_ENVELOPES = 3
-MAX_TABLES = 4
 _MAX_PLANS = 256
 _BOM = b"\xef\xbb\xbf"
-_ZEEK_HEADERS = names("#separator #set_separator #empty_field #unset_field #path #open #fields #types #close")
 _JSON_KINDS: dict[type, str] = {list: "an array", dict: "an object"}
-
-
-def unframed(message: bytes) -> bytes:
-    """Drop a Schema Registry header: a zero byte and a four-byte schema id."""
-    return message[5:] if message[:1] == b"\0" and message[5:6] == b"{" else message
 
 
 class MessageReader:
     def __init__(self, settings: FormatSettings) -> None:
         self.catalogue = Catalogue(settings)
-        self.tables: dict[own_table.Table, dict[str, str]] = {}
-        """The tables met so far, each with the roles of its columns."""
+        self.tables = KnownTables(settings)
         self.infers_tables = self.catalogue.wants_table
         self.line_examples: dict[tuple[Headerless, str], Plan] = {}
         """The kinds of line read so far."""
@@ -52,7 +46,9 @@ class MessageReader:
         self._examples: dict[Shape, dict[Path, Any]] = {}
 
     def read(self, message: bytes, depth: int = 0) -> Found:
-        message = unframed(message).removeprefix(_BOM)
+        if inner := unwrapped(message, self.catalogue):
+            return self._read_inner(inner.record, depth, is_interim(inner.prefix))
+        message = message.removeprefix(_BOM)
         if not message.lstrip().startswith((b"{", b"[")):
             return self._read_line(message)
         flat = flatten(_document(message))
@@ -60,34 +56,46 @@ class MessageReader:
         plan = self.plan(shape)
         if plan.other_event:
             return None
-        found: Found
         interim = plan.tagged_interim or any(is_interim(flat[path]) for path in plan.origins)
+        line, found = self._carried(plan, flat), None
         if plan.sensor:
-            found = Record(plan.sensor, _row(plan, flat), interim)
-        elif (line := self._carried(plan, flat)) is not None:
-            if depth == MAX_ENVELOPES:
-                raise Unusable(f"the record is inside more than {MAX_ENVELOPES} envelopes")
-            found = self.read(line.encode(), depth + 1)
-            if found and interim:
-                found = found._replace(interim=True)
-            if self.infers_tables:
-                return found
+            if line is not None and line.startswith("{"):
+                with suppress(Unusable):
+                    return self._read_inner(line.encode(), depth, interim)
+            found, lasting = Record(plan.sensor, _row(plan, flat), interim), self._counted(plan.sensor)
+        elif line is not None:
+            found, lasting = self._read_inner(line.encode(), depth, interim), not self.infers_tables
         else:
             return self._read_new_table(flat)
-        if len(self._examples) < 16:
+        if lasting and len(self._examples) < 16:
             self._examples[shape] = flat
         return found
 
-    def claims(self, flat: Mapping[Path, Any]) -> bool:
-        """Whether this is a sensor's record, sound or not, or an envelope around one."""
+    def innermost(self, message: bytes) -> dict[Path, Any] | None:
+        """The JSON object that a message holds, inside any prefix or quotes."""
+        for _ in range(MAX_ENVELOPES):
+            message = inner.record if (inner := unwrapped(message, self.catalogue)) else message
+        try:
+            return flatten(_document(message))
+        except Unusable:
+            return None
+
+    def claims(self, message: bytes, depth: int = 0) -> bool:
+        """Whether this is a sensor's record, sound or not, or a wrapper around one."""
+        if depth > MAX_ENVELOPES:
+            return True
+        if inner := unwrapped(message, self.catalogue):
+            return self.claims(inner.record, depth + 1)
+        if (flat := self.innermost(message)) is None:
+            return message.startswith(ZEEK_HEADERS) or self._is_row(message.decode(errors="replace"))
         plan = self.plan(tuple(flat))
-        if (line := self._carried(plan, flat)) is None:
+        if plan.sensor or (line := self._carried(plan, flat)) is None:
             return bool(plan.sensor or plan.other_event)
-        return line.startswith(("{", *_ZEEK_HEADERS)) or self._is_row(line)
+        return line.startswith("{") or self.claims(line.encode(), depth + 1)
 
     def plan(self, shape: Shape) -> Plan:
         if (plan := self._plans.get(shape)) is None:
-            plan = plan_for(shape, self.catalogue, list(self.tables))
+            plan = plan_for(shape, self.catalogue, self.tables)
             if len(self._plans) >= _MAX_PLANS:
                 self._plans.clear()
             if sum(len(path[-1]) + 50 for path in shape) < 20_000:
@@ -99,27 +107,39 @@ class MessageReader:
         examples, self._examples = self._examples, {}
         return examples.values()
 
-    def set_tables(self, tables: Iterable[dict[str, str]]) -> None:
+    def restore(self, state: Mapping[str, Any]) -> None:
         self.line_examples.clear()
-        self.tables = {own_table.build_table(roles): roles for roles in tables}
+        self.tables.restore(state)
         self._plans.clear()
 
     def prime(self, records: Sequence[Mapping[Path, Any]]) -> None:
         """Infer a table from many records, where a topic would have only its first to go by."""
-        plan = self.plan(tuple(records[0]))
-        if not plan.sensor and self._carried(plan, records[0]) is None and len(self.tables) < MAX_TABLES:
+        # A stray record may come first.
+        widths = sorted(records[:9], key=len)
+        typical = widths[len(widths) // 2]
+        plan = self.plan(tuple(typical))
+        if not plan.sensor and self._carried(plan, typical) is None:
             self.catalogue.check_named({".".join(path): None for flat in records for path in flat}, None)
-            self._add_table(records)
-
-    def _add_table(self, records: Sequence[Mapping[Path, Any]]) -> None:
-        paths = dict.fromkeys(p for flat in records for p, v in flat.items() if type(v) not in _JSON_KINDS)
-        samples = {".".join(path): [_scalar(flat.get(path)) for flat in records] for path in paths}
-        roles = own_table.infer_roles(samples, self.catalogue.settings)
-        self.tables[own_table.build_table(roles)] = roles
-        self._plans.clear()
+            alike = [flat for flat in records if not typical.keys().isdisjoint(flat)]
+            with suppress(Unusable):
+                self.tables.add(alike or records, ESTABLISHED_ROWS)
+            self._plans.clear()
 
     def describe(self, sensor: Sensor) -> str:
-        return own_table.describe(self.tables[sensor]) if isinstance(sensor, own_table.Table) else sensor.name
+        return own_table.describe(sensor.roles) if isinstance(sensor, own_table.Table) else sensor.name
+
+    def _read_inner(self, record: bytes, depth: int, interim: bool) -> Found:
+        if depth == MAX_ENVELOPES:
+            raise Unusable(f"the record is inside more than {MAX_ENVELOPES} envelopes")
+        found = self.read(record, depth + 1)
+        return found._replace(interim=True) if found and interim else found
+
+    def _counted(self, sensor: Sensor) -> bool:
+        """Count a table's row. Only what is here to stay may get a decoder, as that counts nothing."""
+        if not isinstance(sensor, own_table.Table):
+            return True
+        self.tables.count(sensor)
+        return self.tables.is_established(sensor)
 
     def _carried(self, plan: Plan, flat: Mapping[Path, Any]) -> str | None:
         for path in plan.carriers:
@@ -138,22 +158,21 @@ class MessageReader:
             wanted = self.catalogue.settings.format
             what = f"a {wanted} record" if wanted else "a record of a known sensor"
             raise Unusable(f"not {what} (keys: {keys}); for records of your own, use --format table")
-        if len(self.tables) == MAX_TABLES:
-            raise Unusable(f"the columns fit none of the {MAX_TABLES} tables already met, which is the limit")
+        if len(flat) == 1 and not any(type(value) in (int, float) for value in flat.values()):
+            raise Unusable(f"the message is no row of a table: it holds only {next(iter(flat))[0][:30]!r}")
         try:
-            self._add_table([flat])
+            self.tables.add([flat], 1)
         except StreamidsError as error:
             raise Unusable(str(error)) from None
+        self._plans.clear()
         plan = self.plan(tuple(flat))
         return Record(plan.sensor, _row(plan, flat)) if plan.sensor else None
 
     def _read_line(self, message: bytes) -> Found:
-        if message[:1] == b"\0":
-            raise Unusable("the message is not JSON; it may be Avro or Protobuf, which are not read")
         line = _decoded(message).strip("\r\n")
         if not line.strip():
             raise Unusable("the message is empty")
-        if line.startswith(_ZEEK_HEADERS):
+        if message.startswith(ZEEK_HEADERS):
             return None
         if "\n" in line:
             raise Unusable("the message is not JSON, and has more than one line")
@@ -165,7 +184,8 @@ class MessageReader:
             flat: dict[Path, Any] = {(name,): cell for name, cell in zip(fields, cells, strict=True)}
             plan = self.plan(tuple(flat))
             if plan.sensor:
-                self.line_examples[form, separator] = plan
+                if self._counted(plan.sensor):
+                    self.line_examples[form, separator] = plan
                 return Record(plan.sensor, _row(plan, flat))
             return None if plan.other_event else self._read_new_table(flat)
         if could_be_header(line) and any(self.catalogue.recognise(split_line(line, at)) for at in SEPARATORS):
@@ -187,12 +207,8 @@ def _document(message: bytes) -> dict[str, Any]:
         near = _decoded(message)[max(error.pos - 20, 0) : error.pos + 12]
         raise Unusable(f"the message is not valid JSON: {error.msg}, near {near!r}") from None
     if type(document) is not dict:
-        raise Unusable("the message is a JSON array; send one record per message")
+        raise Unusable("the message is a JSON array that holds no records")
     return document
-
-
-def _scalar(value: Any) -> str | None:
-    return None if type(value) in _JSON_KINDS else as_text(value)
 
 
 def _row(plan: Plan, flat: Mapping[Path, Any]) -> Row:

@@ -10,17 +10,10 @@ ORIGIN_KEYS = frozenset(
 )
 INTERIM_LOG = "open_conn"
 
-_INTERIM = r"open[_-]?conn|conn[_-]?long"
-_INTERIM_NAME = re.compile(rf"(?<![a-z])(?:{_INTERIM})(?![_-]?[a-z])[^/\\]*$", re.I)
-_COMPANION_NAME = re.compile(rf"(?<![a-z])(?:dns|ssl|http|quic|{_INTERIM})(?=\.|[_-]\d)")
+INTERIM_NAMES = r"open[_-]?conn|conn[_-]?long"
+_INTERIM_NAME = re.compile(rf"(?<![a-z])(?:{INTERIM_NAMES})(?![_-]?[a-z])[^/\\]*$", re.I)
 
 
 def is_interim(origin: Any) -> bool:
     """Whether a tag, path, file name or topic is that of Zeek's open_conn or conn_long log."""
     return type(origin) is str and bool(_INTERIM_NAME.search(origin[-255:]))
-
-
-def reading_order(parts: tuple[str, ...]) -> tuple[tuple[str, ...], bool, str]:
-    """Name order, but a period's names and interim reports come just before its conn log."""
-    as_conn = _COMPANION_NAME.sub("conn", parts[-1])
-    return (*parts[:-1], as_conn), as_conn == parts[-1], parts[-1]

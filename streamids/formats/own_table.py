@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -22,6 +22,7 @@ CATEGORY_SLOTS = 32
 
 # A column's role is one of these, or the reason why it is left out.
 NUMBER, CATEGORY, LABEL, CLASS = "number", "category", "label", "attack_class"
+NESTED = "an array or object"
 
 _LABELS = ("label", "class", "target", "isattack", "attack", "malicious", "ismalicious", "isanomaly")
 _CLASSES = ("attackclass", "attackcat", "attackcategory", "attacktype", "attackname", "detailedlabel")
@@ -42,12 +43,16 @@ _MAC = re.compile(r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}$", re.I)
 class Table(Sensor):
     """Unlike a sensor's, its columns match exactly: `bytes` and `bytes %` are two columns."""
 
+    roles: Mapping[str, str] = field(default_factory=dict)
+
     def field_for(self, column: str) -> str | None:
         return self.aliases.get(column)
 
     def holds(self, columns: Set[str]) -> bool:
+        """A record has most of the features, and is not mostly something else."""
         features = [*self.numbers, *self.texts]
-        return 2 * sum(name in columns for name in features) > len(features)
+        others = len(columns - self.roles.keys())
+        return 2 * sum(name in columns for name in features) > len(features) and others <= len(self.roles)
 
 
 def infer_roles(samples: Mapping[str, Sequence[str | None]], settings: FormatSettings) -> dict[str, str]:
@@ -119,7 +124,7 @@ def build_table(roles: Mapping[str, str]) -> Table:
         tuple(renamed[name] for name in numbers),
         tuple((renamed[name], CATEGORY_SLOTS) for name in texts),
     )
-    return Table("table", (), numbers, texts, normalise, {}, layout, aliases, label=by_name)
+    return Table("table", (), numbers, texts, normalise, {}, layout, aliases, label=by_name, roles=roles)
 
 
 def _feature_name(name: str, role: str) -> str:
@@ -135,7 +140,7 @@ def describe(roles: Mapping[str, str]) -> str:
     def listed(*wanted: str) -> str:
         return ", ".join(name for name, role in roles.items() if role in wanted)
 
-    used = (NUMBER, CATEGORY, LABEL, CLASS)
+    used = (NUMBER, CATEGORY, LABEL, CLASS, NESTED)
     parts = {
         "numbers": listed(NUMBER),
         "categories": listed(CATEGORY),

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 UNKNOWN, BENIGN, ATTACK = -1, 0, 1
+# The part of a record that is all of its message.
+WHOLE = -1
 
 # Present in every frame, whatever its layout.
 RECORD_COLUMNS: dict[str, pl.DataType] = {
-    "index": pl.Int64(),  # a message's place in its batch; for files, the count of flows before it
+    "index": pl.Int64(),  # a record's place in its batch; for files, the count of flows before it
     "label": pl.Int8(),  # UNKNOWN, BENIGN or ATTACK, never null
     "attack_class": pl.String(),
     "sensor_id": pl.String(),
@@ -77,15 +81,25 @@ class Records:
 @dataclass(frozen=True)
 class Reject:
     index: int
-    """A message's place in its batch, or a line number in `file`."""
+    """A record's place in its batch, or a line number in `file`."""
     cause: str
     raw: bytes | None
     file: str | None = None
 
 
 @dataclass(frozen=True)
+class Places:
+    """Where each record of a batch came from, by its `index`."""
+
+    messages: NDArray[np.int64]
+    """Its message's place in the batch."""
+    parts: NDArray[np.int64]
+    """Its place in that message, or WHOLE."""
+
+
+@dataclass(frozen=True)
 class Parsed:
-    """One batch of input. Each message or row is in exactly one of the three."""
+    """One batch of input. Each record is in exactly one of the three."""
 
     records: list[Records] = field(default_factory=list)
     """At most one entry per layout, and none that is empty."""
@@ -97,3 +111,5 @@ class Parsed:
     """DNS, TLS and HTTP records, in NAME_COLUMNS. They get no verdict, and count among the skipped."""
     open_connections: pl.DataFrame | None = None
     """Interim reports, in `index` and FLOW_COLUMNS, with totals since the start. They too are skipped."""
+    places: Places | None = None
+    """None if every message was one record, so that `index` is a message's place too."""

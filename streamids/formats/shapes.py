@@ -1,6 +1,6 @@
 """Where the record is in a JSON message. That follows from the message's keys alone: its shape."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,7 +18,7 @@ MAX_DEPTH = 8
 MAX_KEYS = 4096
 
 # Where shippers put a line that they have not parsed, best first.
-_CARRIERS: tuple[Path, ...] = (
+CARRIERS: tuple[Path, ...] = (
     ("message",), ("log",), ("event", "original"), ("MESSAGE",), ("Message",), ("_raw",), ("body",),
     ("line",), ("payload",), ("data",),
 )  # fmt: skip
@@ -80,17 +80,18 @@ def joined(value: Any, key: str) -> str | None:
     return ",".join([item for item in items if type(item) is str])
 
 
-def plan_for(shape: Shape, catalogue: Catalogue, tables: Sequence[Table]) -> Plan:
+def plan_for(shape: Shape, catalogue: Catalogue, tables: Iterable[Table]) -> Plan:
     """Adding keys to a shape can only move its plan up this function, which decoders.py relies on."""
-    roots = list(_roots(shape))
+    roots, present = list(_roots(shape)), set(shape)
+    carriers = tuple(path for path in CARRIERS if path in present)
     for root, paths, columns in roots:
         if sensor := catalogue.recognise(columns):
             plan = _bound(sensor, root, paths, columns, catalogue)
+            if sensor.may_carry_original and carriers:
+                return replace(plan, carriers=carriers, origins=_origins(shape))
             return replace(plan, origins=_origins(shape)) if sensor.has_interim_logs else plan
     if any(catalogue.is_other_event(columns) for _, _, columns in roots):
         return Plan(other_event=True)
-    present = set(shape)
-    carriers = tuple(path for path in _CARRIERS if path in present)
     _, paths, columns = roots[0]
     for table in tables:
         if table.holds(set(columns)):

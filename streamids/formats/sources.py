@@ -21,9 +21,8 @@ from typing import Any, TypeVar
 import zstandard
 
 from streamids.errors import StreamidsError
-from streamids.formats.folders import files_in, is_visible
-from streamids.formats.one_message import MAX_MESSAGE_BYTES
-from streamids.formats.origins import reading_order
+from streamids.formats.folders import files_in, is_visible, reading_order
+from streamids.formats.limits import MAX_MESSAGE_BYTES
 
 Progress = Callable[[int, int | None], None]
 Batch = TypeVar("Batch")
@@ -118,7 +117,7 @@ class Source:
             yield copy
 
 
-def line_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
+def line_blocks(pieces: Iterator[bytes], limit: int = MAX_MESSAGE_BYTES) -> Iterator[bytes]:
     """Blocks that end in a newline. An overlong line is cut short, but stays over the limit."""
     rest = b""
     for piece in pieces:
@@ -129,7 +128,7 @@ def line_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
             block = block[: -1 if held else None].replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
             block = (block if b"\n" in block else block.replace(b"\r", b"\n")) + b"\r" * held
         end = block.rfind(b"\n") + 1
-        rest = block[end : end + MAX_MESSAGE_BYTES + 1]
+        rest = block[end : end + limit + 1]
         if end:
             yield block[:end]
     if rest:

@@ -15,10 +15,10 @@ from streamids.pipeline.lessons import Lesson
 from streamids.pipeline.model import Model, Tested
 from streamids.pipeline.output import Message, Output
 from streamids.pipeline.settings import StreamSettings
-from streamids.pipeline.verdicts import parse_verdict_id, verdict_id
+from streamids.pipeline.verdicts import Position
 
 _FROM_SCORES = ("score", "threshold", "anomaly", "warming_up")
-_KEPT = ("offset", *_FROM_SCORES, "sensor_id", "likely_class", "label", "attack_class")
+_KEPT = ("offset", "part", *_FROM_SCORES, "sensor_id", "likely_class", "label", "attack_class")
 
 
 class Lane:
@@ -33,16 +33,19 @@ class Lane:
     def detect(
         self,
         records: pl.DataFrame,
-        offsets: NDArray[np.int64],
+        positions: pl.DataFrame,
         learn: bool,
         summariser: Summariser,
         is_new: NDArray[np.bool_] | None,
     ) -> tuple[Output, pl.DataFrame]:
-        """Also gives the scored records that `is_new` marks, or all. The others get only their verdicts."""
+        """Also gives the scored records that `is_new` marks, or all. The others get only their verdicts.
+
+        `positions` has each record's `offset` and `part`.
+        """
         tested = self.model.test_then_train(records, learn)
         scores = tested.new_scores
         added = {
-            "offset": pl.Series(offsets),
+            **positions.to_dict(),
             **{name: pl.Series(getattr(scores, name)) for name in _FROM_SCORES},
             "likely_class": self.model.class_names(scores.attack_class),
         }
@@ -57,7 +60,7 @@ class Lane:
             self._partition,
             self.model.layout.name,
             counted,
-            lambda chosen: self._evidence(tested, offsets, places[list(chosen)].tolist()),
+            lambda chosen: self._evidence(tested, positions, places[list(chosen)].tolist()),
         )
         position = [
             pl.Series("topic", [self._topic]).new_from_index(0, frame.height),
@@ -65,11 +68,11 @@ class Lane:
         ]
         output = Output(
             verdicts=pl.DataFrame([*position, *(frame[name] for name in _KEPT)]),
-            metrics=self.metrics.update(offsets, scores, frame["label"].to_numpy()),
+            metrics=self.metrics.update(positions["offset"].to_numpy(), scores, frame["label"].to_numpy()),
             summaries=summariser.summarise(scored),
             label_requests=[
                 {
-                    "id": self._id(request["offset"]),
+                    "id": self._id(request["offset"], request.pop("part", None)),
                     "topic": self._topic,
                     "partition": self._partition,
                     **request,
@@ -83,12 +86,12 @@ class Lane:
     def teach(self, lessons: Sequence[Lesson]) -> None:
         self.model.teach(list({lesson["id"]: lesson for lesson in lessons}.values()))
         for lesson in lessons:
-            position = parse_verdict_id(lesson["id"])
+            position = Position.parse(lesson["id"])
             given = lesson.get("verdict") if lesson.get("count", True) else None
             if given and position and position[:2] == (self._topic, self._partition):
                 old, new = lesson.get("previous", UNKNOWN), lesson["label"]
                 self.metrics.relabel(
-                    position[2], given["score"], given["anomaly"], given["warming_up"], old, new
+                    position.offset, given["score"], given["anomaly"], given["warming_up"], old, new
                 )
 
     def dump(self) -> Message:
@@ -99,14 +102,14 @@ class Lane:
         self.metrics.restore(stored["metrics"])
         self._requests.restore(stored["requests"])
 
-    def _evidence(self, tested: Tested, offsets: NDArray[np.int64], places: Sequence[int]) -> list[Evidence]:
+    def _evidence(self, tested: Tested, positions: pl.DataFrame, places: Sequence[int]) -> list[Evidence]:
         rows = tested.rows.take(np.asarray(places, np.intp) + tested.carried)
         return [
-            {"id": self._id(int(offsets[place])), "example": example, "drivers": drivers}
+            {"id": self._id(*positions.row(place)), "example": example, "drivers": drivers}
             for place, example, drivers in zip(
                 places, self.model.examples(rows), self.model.drivers(rows), strict=True
             )
         ]
 
-    def _id(self, offset: int) -> str:
-        return verdict_id(self._topic, self._partition, offset)
+    def _id(self, offset: int, part: int | None) -> str:
+        return Position(self._topic, self._partition, offset, part).id

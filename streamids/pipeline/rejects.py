@@ -4,15 +4,19 @@ import base64
 from typing import Any
 
 from streamids.formats.records import Reject
+from streamids.pipeline.verdicts import Position
 
 # In base64 this still fits Kafka's default limit of 1 MB. The position leads to the rest.
 KEPT_BYTES = 600_000
 KEPT_CAUSE = 1000
 
 
-def reject_message(reject: Reject, topic: str, partition: int, offset: int) -> dict[str, Any]:
+def reject_message(
+    reject: Reject, topic: str, partition: int, offset: int, part: int | None = None
+) -> dict[str, Any]:
     raw = reject.raw
     return {
+        "id": Position(topic, partition, offset, part).id,
         "topic": topic,
         "partition": partition,
         "offset": offset,

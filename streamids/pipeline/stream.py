@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from streamids.alerts.summary import Summariser
 from streamids.formats.messages import MessageParser
-from streamids.formats.records import FLOW, Layout, Parsed, Records
+from streamids.formats.records import FLOW, WHOLE, Layout, Parsed, Records
 from streamids.formats.registry import LAYOUTS
 from streamids.metrics.prequential import Prequential, Report
 from streamids.pipeline import snapshot
@@ -54,12 +54,16 @@ class Stream:
         return {name: lane.model for name, lane in self._lanes.items()}
 
     def consume(self, values: Sequence[bytes | None], offsets: NDArray[np.int64]) -> Output:
+        tables = {table.layout for table in self._parser.reader.tables}
         parsed = self._parser.parse(values, origin=self.topic)
         output = self.process(parsed, offsets)
-        output.rejects = [
-            reject_message(reject, self.topic, self.partition, int(offsets[reject.index]))
-            for reject in parsed.rejects
-        ]
+        if parsed.rejects:
+            positions = _positions(np.array([reject.index for reject in parsed.rejects]), parsed, offsets)
+            output.rejects = [
+                reject_message(reject, self.topic, self.partition, *position)
+                for reject, position in zip(parsed.rejects, positions.iter_rows(), strict=True)
+            ]
+        self._forget_strays(tables.union(records.layout for records in parsed.records))
         return output
 
     def process(self, parsed: Parsed, offsets: NDArray[np.int64] | None = None) -> Output:
@@ -69,6 +73,8 @@ class Stream:
         self._counts["skipped"] += parsed.skipped
         output, frames = Output(skipped=parsed.skipped), []
         is_new = None if offsets is None else self._had.add(offsets)
+        if is_new is not None and parsed.places:
+            is_new = is_new[parsed.places.messages]
         output.activity = self._activity_without_verdicts(parsed, is_new)
         for records in parsed.records:
             if self._started_with and records.layout.name not in self._started_with:
@@ -79,11 +85,13 @@ class Stream:
             lane, index = self._lane(records.layout), records.frame["index"].to_numpy()
             part, scored = lane.detect(
                 records.frame,
-                index if offsets is None else offsets[index],
+                _positions(index, parsed, offsets),
                 not self.frozen,
                 self.summariser,
                 None if is_new is None else is_new[index],
             )
+            for kind, message in lane.model.encoder.clock_monitor.seen.items():
+                self._warn_once(f"{self.topic}: {message}", key=f"clock {kind}")
             if records.layout == FLOW:
                 output.activity.append(self._activity("flows", activity.of_flows(scored)))
             frames.append(part.verdicts)
@@ -92,7 +100,7 @@ class Stream:
             output.label_requests += part.label_requests
             output.labels_requested += part.labels_requested
         if frames:
-            output.verdicts = frames[0] if len(frames) == 1 else pl.concat(frames).sort("offset")
+            output.verdicts = frames[0] if len(frames) == 1 else pl.concat(frames).sort("offset", "part")
         if output.metrics:
             output.metrics[-1]["alerting"] = self.summariser.status()
         return output
@@ -100,6 +108,12 @@ class Stream:
     def start_over(self) -> None:
         """The input is a new topic under the old name, so offsets that come again are new records."""
         self._had = OffsetRanges()
+
+    def reset_counts(self) -> None:
+        """Count and measure afresh, with the same models."""
+        self._counts = dict.fromkeys(self._counts, 0)
+        for lane in self._lanes.values():
+            lane.metrics = Prequential(self._every_window)
 
     def fit(self, records: Records) -> None:
         """Train on records that are no part of the stream, and get no verdicts."""
@@ -157,6 +171,12 @@ class Stream:
         for stored in models:
             self._adopt_model(stored)
 
+    def _forget_strays(self, layouts: set[Layout]) -> None:
+        """A table that the parser has let go loses its model, unless that has finished warming up."""
+        for layout in layouts.difference(LAYOUTS, (table.layout for table in self._parser.reader.tables)):
+            if (lane := self._lanes.get(layout.name)) and lane.model.status()["warm_up"] < 1:
+                del self._lanes[layout.name]
+
     def _activity_without_verdicts(
         self, parsed: Parsed, is_new: NDArray[np.bool_] | None
     ) -> list[activity.Activity]:
@@ -210,7 +230,16 @@ class Stream:
         }
         return [header | report for report in reports]
 
-    def _warn_once(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.add(warning)
+    def _warn_once(self, warning: str, key: str | None = None) -> None:
+        if (key or warning) not in self._warnings:
+            self._warnings.add(key or warning)
             log.warning(warning)
+
+
+def _positions(index: NDArray[np.int64], parsed: Parsed, offsets: NDArray[np.int64] | None) -> pl.DataFrame:
+    """The `offset` and `part` of these records."""
+    messages, parts = index, pl.Series(dtype=pl.Int32).clear(len(index))
+    if parsed.places:
+        messages = parsed.places.messages[index]
+        parts = pl.Series(parsed.places.parts[index], dtype=pl.Int32).replace(WHOLE, None)
+    return pl.DataFrame({"offset": messages if offsets is None else offsets[messages], "part": parts})

@@ -1,6 +1,33 @@
 """Verdicts as they are published."""
 
+import re
+from typing import NamedTuple, Self
+
 import polars as pl
+
+_ID = re.compile(r"([^:]+):([0-9]{1,18}):([0-9]{1,18})(?::([0-9]{1,6}))?")
+
+
+class Position(NamedTuple):
+    """Where a record is in the input. Only a message that holds several records has parts."""
+
+    topic: str
+    partition: int
+    offset: int
+    part: int | None = None
+
+    @property
+    def id(self) -> str:
+        return ":".join(str(each) for each in self if each is not None)
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        """
+        >>> Position.parse("streamids.flows:3:120:7")
+        Position(topic='streamids.flows', partition=3, offset=120, part=7)
+        """
+        found = _ID.fullmatch(text)
+        return found and cls(found[1], int(found[2]), int(found[3]), int(found[4]) if found[4] else None)
 
 
 def verdict_id(topic: str, partition: int, offset: int) -> str:
@@ -22,9 +49,10 @@ def verdict_lines(verdicts: pl.DataFrame) -> list[bytes]:
     """A JSON object for each verdict of one partition."""
     if verdicts.is_empty():
         return []
-    prefix = verdict_id(verdicts["topic"][0], verdicts["partition"][0], 0)[:-1]
+    source = pl.lit(f"{verdicts['topic'][0]}:{verdicts['partition'][0]}")
+    numbers = ["offset"] if verdicts["part"].null_count() == verdicts.height else ["offset", "part"]
     verdict = pl.struct(
-        pl.concat_str(pl.lit(prefix), "offset").alias("id"),
+        pl.concat_str(source, *numbers, separator=":", ignore_nulls=True).alias("id"),
         *("topic", "partition", "offset", "score", "threshold", "anomaly", "warming_up", "sensor_id"),
         attack_class="likely_class",
     )

@@ -61,6 +61,11 @@ def samples():
     packers = {"gzip": gzip.compress, "xz": lzma.compress, "zstd": zstandard.compress, "zip": _zipped}
     found |= {name: pack(found["argus"]) for name, pack in packers.items()}
     pl.DataFrame(map(writers.own_table, flows)).write_parquet(parquet := io.BytesIO())
+    events = [{"id": "1", "message": line} for line in found["aws-vpc"].decode().splitlines()]
+    found["cloudwatch"] = orjson.dumps({"messageType": "DATA_MESSAGE", "logEvents": events}) * 2
+    found["syslog"] = b"".join(
+        b"<13>Jan  4 09:00:00 gate ids: " + line for line in found["zeek-json"].splitlines(True)
+    )
     return found | {"parquet": parquet.getvalue()}
 
 
@@ -116,10 +121,20 @@ def check(form, clean, content):
     settings = {"format": "table"} if form.startswith("table") else {}
     fast = parse(messages, batch=len(first) or 1, **settings)
     check_contract(fast)
-    assert len(fast.rows) + len(fast.rejects) + fast.skipped == len(messages)
+    assert len(fast.rows) + len(fast.rejects) + fast.skipped == len(messages) + fast.extra
     general = parse(messages, fast=False, **settings)
     for ours, theirs in zip(fast.rejects + fast.rows, general.rejects + general.rows, strict=True):
         assert ours == theirs, (ours, theirs)
+
+
+def check_message(clean, content):
+    """The content as one message, which may hold many records, between two clean ones."""
+    messages = [clean, content, clean]
+    fast, alone = parse(messages, batch=1), parse([clean]).values()
+    check_contract(fast)
+    assert len(fast.rows) + len(fast.rejects) + fast.skipped == len(messages) + fast.extra
+    assert fast == parse(messages, fast=False)
+    assert fast.values()[: len(alone)] == alone
 
 
 def main():
@@ -138,6 +153,7 @@ def main():
             faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
             try:
                 check(form, clean, content)
+                check_message(clean, content)
                 case.unlink()
             except (Exception, pl.exceptions.PanicException) as error:
                 failures += 1

@@ -18,16 +18,23 @@ class Result:
     rejects: list = field(default_factory=list)
     """(index, cause)"""
     skipped: int = 0
+    extra: int = 0
+    """How many more records than messages there were."""
     notes: list = field(default_factory=list, compare=False)
 
     def add(self, parsed, before=0):
         rows = [
             row | {"layout": found.layout.name} for found in parsed.records for row in found.frame.to_dicts()
         ]
+
+        def place(index):
+            return before + (int(parsed.places.messages[index]) if parsed.places else index)
+
         self.rows += [
-            row | {"index": row["index"] + before} for row in sorted(rows, key=lambda row: row["index"])
+            row | {"index": place(row["index"])} for row in sorted(rows, key=lambda row: row["index"])
         ]
-        self.rejects += [(reject.index + before, reject.cause) for reject in parsed.rejects]
+        self.rejects += [(place(reject.index), reject.cause) for reject in parsed.rejects]
+        self.extra += len(parsed.places.messages) - parsed.places.messages[-1] - 1 if parsed.places else 0
         self.skipped += parsed.skipped
         self.notes += parsed.notes
 

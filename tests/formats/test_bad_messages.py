@@ -29,7 +29,8 @@ BAD = {
     "JSON null": (b"null", "neither a JSON object nor"),
     "array": (b"[1, 2]", "is a JSON array"),
     "cut off": (orjson.dumps(CONN)[:-20], "not valid JSON"),
-    "two in one": (orjson.dumps(CONN) + b"\n" + orjson.dumps(CONN), "not valid JSON"),
+    "cut off and pretty-printed": (orjson.dumps(CONN, option=orjson.OPT_INDENT_2)[:-20], "not valid JSON"),
+    "lines of prose": (b"hello\nthere", "more than one line"),
     "NaN": (with_text(CONN, "duration", b"NaN"), "not valid JSON"),
     "NaN as text": (CONN | {"duration": "NaN"}, "duration is not a finite number"),
     "Infinity": (with_text(KDD, "hot", b"Infinity"), "Infinity"),
@@ -102,7 +103,7 @@ def test_endless_new_keys_and_categories_do_not_grow_the_parser():
     messages = [KDD | {"service": f"service{serial}", f"key{serial}": 1} for serial in range(1000)]
     assert len(set(parse(messages, batch=250, parser=parser).column("service"))) == 1000
     assert len(parser.reader._plans) <= 256
-    assert len(parser._decoders) <= 8
+    assert len(parser._fast_path._decoders) <= 8
     assert len(orjson.dumps(parser.dump())) < 100
 
 

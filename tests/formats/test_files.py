@@ -189,7 +189,7 @@ def test_progress_ends_at_the_total(tmp_path):
     ("content", "cause"),
     [
         ("a,b\n1,2\n".encode("utf-16"), "UTF-16"),
-        (b"\xd4\xc3\xb2\xa1" + bytes(40), "packet capture"),
+        (b"\xd4\xc3\xb2\xa1" + bytes(40), "could not read the capture"),
         (b"1,2,3\n4,5,6\n", "--fields"),
         (b"PAR1 and no more", "Parquet"),
         (b"PK\x03\x04 and no more", "zip"),

@@ -41,6 +41,13 @@ def test_links_within_the_folder_and_back_up_add_nothing(logs):
     assert result.notes == [f"{logs}/2024-01-01/conn.log: zeek"]
 
 
+@pytest.mark.parametrize("suffixes", [(".10.gz", ".2.gz", ".1", ""), ("-20240101.gz", "-20240102", "")])
+def test_rotated_logs_are_read_oldest_first(tmp_path, suffixes):
+    for age, suffix in enumerate(suffixes):
+        (tmp_path / f"conn.log{suffix}").write_bytes(conn(f"Cabcd{age}"))
+    assert read(tmp_path).column("sensor_id") == [f"Cabcd{age}" for age in range(len(suffixes))]
+
+
 def test_a_broken_link_is_reported(logs):
     (logs / "current").symlink_to("../gone")
     result = read(logs)

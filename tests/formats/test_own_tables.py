@@ -90,8 +90,39 @@ def test_a_topics_table_keeps_its_columns_across_a_restart():
 
 
 def test_a_topic_has_a_bounded_number_of_tables():
-    result = parse([{f"column{serial}": 1} for serial in range(6)], format="table")
+    rows = [{f"column{serial}": 1} for serial in range(6) for _ in range(1000 if serial < 4 else 1)]
+    result = parse(rows, format="table")
     assert (len(set(result.column("layout"))), len(result.rejects)) == (4, 2)
+
+
+REAL = {"bytes": 10, "packets": 2, "kind": "web"}
+STRAYS = {
+    "words": lambda serial: {f"hello{serial}": "world"},
+    "numbers": lambda serial: {f"test{serial}": 1},
+    "wide": lambda serial: {f"key{serial}-{column}": 1 for column in range(9)},
+    "a real column": lambda serial: {"bytes": serial},
+}
+
+
+@pytest.mark.parametrize("stray", STRAYS.values(), ids=STRAYS)
+@pytest.mark.parametrize("batch", [1, 7, 1000])
+def test_stray_messages_cost_no_real_row(stray, batch):
+    messages = [*map(stray, range(4)), REAL, REAL, *map(stray, range(4, 30)), REAL]
+    result = parse(messages, batch=batch, format="table")
+    real = [row for row in result.rows if messages[row["index"]] is REAL]
+    assert [(row["layout"], row["packets"]) for row in real] == [(real[0]["layout"], 2)] * 3
+
+
+def test_a_stream_that_strays_had_blocked_recovers():
+    parser = MessageParser(FormatSettings(format="table"))
+    parser.restore({"memory": {}, "tables": [[[f"hello{serial}", "category"]] for serial in range(4)]})
+    assert parse([REAL], parser=parser).column("packets") == [2]
+
+
+def test_a_flood_of_strays_brings_in_few_tables():
+    result = parse([{f"key{serial}": 1} for serial in range(1000)] + [REAL] * 200, format="table")
+    assert len(set(result.column("layout"))) < 100
+    assert result.rows[-1]["packets"] == 2
 
 
 def test_columns_mapped_to_flow_fields():

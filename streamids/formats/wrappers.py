@@ -1,0 +1,68 @@
+"""A record inside text: behind the prefix of syslog or Logstash, or quoted as one JSON string."""
+
+import re
+from typing import NamedTuple
+
+import orjson
+
+from streamids.formats.catalogue import Catalogue
+
+ZEEK_HEADERS = tuple(
+    b"#separator #set_separator #empty_field #unset_field #path #open #fields #types #close".split()
+)
+
+_MAX_PREFIX_BYTES = 2048
+_MAX_PREFIX_WORDS = 24
+_OBJECT = re.compile(rb'\{\s*"')
+# A syslog priority, or a time as syslog, Logstash, CloudWatch's export and container runtimes write it.
+_LOG_LINE = re.compile(
+    rb"(?:\d+ )?<\d{1,3}>|\[?(?:[A-Z][a-z]{2} +\d+ |\d{4}-\d\d-\d\d[T ])\d\d:\d\d:\d\d\S* "
+)
+_WORD = re.compile(rb"\S+ +")
+
+
+class Unwrapped(NamedTuple):
+    record: bytes
+    prefix: str = ""
+    """It may hold the name of the log."""
+
+
+def unwrapped(message: bytes, catalogue: Catalogue) -> Unwrapped | None:
+    """None if the message has no such wrapper."""
+    if message[:1] == b"{":
+        return None
+    text = message.strip(b" \r\n\0").removeprefix(b"\xef\xbb\xbf")
+    if text[:1] == text[-1:] == b'"':
+        try:
+            return Unwrapped(orjson.loads(text).encode())
+        except orjson.JSONDecodeError:
+            return None
+    start = _OBJECT.search(text, 0, _MAX_PREFIX_BYTES) if text[-1:] == b"}" else None
+    if start and (prefix := text[: start.start()].decode(errors="replace")).strip():
+        # With --fields, this may be a row whose last cell is JSON.
+        is_row = catalogue.settings.fields and _is_row(text, catalogue)
+        return None if is_row or "\n" in prefix else Unwrapped(text[start.start() :], prefix)
+    return _prefixed_line(text, catalogue) if is_log_line(text) else None
+
+
+def is_log_line(text: bytes) -> bool:
+    return bool(_LOG_LINE.match(text))
+
+
+def _prefixed_line(text: bytes, catalogue: Catalogue) -> Unwrapped | None:
+    """Nothing marks where such a prefix ends, so words are dropped until a known kind of line is left."""
+    if b"\n" in text or _is_row(text, catalogue):
+        return None
+    # rsyslog writes a tab as #011.
+    text, start = text.replace(b"#011", b"\t"), 0
+    for _ in range(_MAX_PREFIX_WORDS):
+        if not (word := _WORD.match(text, start, _MAX_PREFIX_BYTES)):
+            break
+        start = word.end()
+        if text.startswith(ZEEK_HEADERS, start) or _is_row(text[start:], catalogue):
+            return Unwrapped(text[start:], text[:start].decode(errors="replace"))
+    return None
+
+
+def _is_row(text: bytes, catalogue: Catalogue) -> bool:
+    return catalogue.headerless(text.decode(errors="replace")) is not None
