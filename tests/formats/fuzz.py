@@ -27,7 +27,7 @@ from streamids.formats import registry
 from streamids.formats.files import read_messages
 from streamids.formats.network import canonical_address
 from streamids.formats.settings import FormatSettings
-from tests.formats import writers
+from tests.formats import encoders, writers
 from tests.formats.reading import parse, read_bytes
 
 HANG_SECONDS = 60
@@ -66,6 +66,7 @@ def samples():
     found["syslog"] = b"".join(
         b"<13>Jan  4 09:00:00 gate ids: " + line for line in found["zeek-json"].splitlines(True)
     )
+    found |= {form: write(flows) for form, write in encoders.FORMS.items()}
     return found | {"parquet": parquet.getvalue()}
 
 
@@ -135,6 +136,16 @@ def check_message(clean, content):
     assert len(fast.rows) + len(fast.rejects) + fast.skipped == len(messages) + fast.extra
     assert fast == parse(messages, fast=False)
     assert fast.values()[: len(alone)] == alone
+
+
+def check_neighbours(clean, contents, **settings):
+    """Each of the contents between two clean messages, all in one batch."""
+    messages = [message for content in contents for message in (clean, content)] + [clean]
+    result, apart = parse(messages, **settings), parse(messages, batch=1, **settings)
+    check_contract(result)
+    assert len(result.rows) + len(result.rejects) + result.skipped == len(messages) + result.extra
+    assert result == apart
+    assert result.values().count(parse([clean], **settings).values()[0]) > len(contents)
 
 
 def main():

@@ -14,8 +14,14 @@ IP, FRAMES, PAYLOADS = (
     writers.Flow.frames,
     writers.Flow.payloads,
 )
-ONE_WAY = ("suricata-netflow", "goflow2", "aws-vpc", "nfdump")
-LAYERS = {"suricata": FRAMES, "argus": FRAMES, "packetbeat": FRAMES, "cicflowmeter": PAYLOADS}
+ONE_WAY = ("suricata-netflow", "goflow2", "aws-vpc", "gcp-vpc", "nfdump")
+LAYERS = {
+    "suricata": FRAMES,
+    "argus": FRAMES,
+    "packetbeat": FRAMES,
+    "cicflowmeter": PAYLOADS,
+    "gcp": PAYLOADS,
+}
 FLOW_FORMS = [
     form
     for form in writers.FORMS

@@ -133,6 +133,18 @@ def aws(flow):
     }  # fmt: skip
 
 
+def gcp(flow):
+    connection = {
+        "src_ip": flow.src_ip, "src_port": flow.src_port, "dest_ip": flow.dst_ip, "dest_port": flow.dst_port,
+        "protocol": NUMBERS[flow.protocol],
+    }  # fmt: skip
+    payload = {
+        "connection": connection, "reporter": "SRC", "bytes_sent": str(flow.payloads()[0]),
+        "packets_sent": str(flow.src_packets), "start_time": stamp(flow.time), "end_time": stamp(flow.end),
+    }  # fmt: skip
+    return {"insertId": f"{flow.serial:014x}", "jsonPayload": payload, "timestamp": stamp(flow.end + 5)}
+
+
 def nfdump_json(flow):
     family = 6 if ":" in flow.src_ip else 4
     return {
@@ -273,6 +285,7 @@ FORMS = {
     "goflow2-v1": (goflow1, json_lines),
     "goflow2-v2": (goflow2, json_lines),
     "aws-vpc": (aws, lambda records: table(records, " ", header=False)),
+    "gcp-vpc": (gcp, json_lines),
     "nfdump-json": (nfdump_json, lambda records: json.dumps(records, indent="\t").encode()),
     "nfdump-csv": (nfdump_csv, table),
     "argus": (argus, table),

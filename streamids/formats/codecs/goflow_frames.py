@@ -12,6 +12,7 @@ MAX_FLOW_BYTES = 1 << 14
 _FIRST_FIELD = rb"\x08[\x01-\x04]"
 _BARE = re.compile(_FIRST_FIELD)
 _PREFIXED = re.compile(rb"(?:[\x80-\xff][\x01-\x7f]|[\x02-\x7f])(?=" + _FIRST_FIELD + b")")
+_SEQUEL = re.compile(rb"\n?(?:\Z|" + _PREFIXED.pattern + b")")
 
 
 def begins(content: bytes) -> bool:
@@ -57,15 +58,11 @@ def _cut_prefixed(content: bytes, stop: int) -> tuple[list[bytes], int]:
 def _recover(content: bytes, start: int, stated_end: int, stop: int) -> int:
     """The end of a doubtful message: its stated one, or where a plausible message begins before that."""
     end = min(stated_end, len(content), max(stop, start + MAX_FLOW_BYTES))
-    at = start + 2
+    at = start + 1
     while prefix := _PREFIXED.search(content, at, end + 4):
         low, *high = prefix[0]
         after = prefix.end() + (low & 127) + sum(high) * 128
-        if content[after : after + 2] in (b"", b"\n") and after <= len(content):
-            return min(prefix.start(), end)
-        if _PREFIXED.match(content, after) or (
-            content[after : after + 1] == b"\n" and _PREFIXED.match(content, after + 1)
-        ):
+        if after <= len(content) and _SEQUEL.match(content, after):
             return min(prefix.start(), end)
         at = prefix.start() + 1
     return end

@@ -79,7 +79,8 @@ def _note_dns(payload: bytes, time: float, kept: Any) -> None:
 def _records(flow: Any) -> Iterator[dict[str, Any]]:
     ends: dict[str, Any] = {"time": flow.bidirectional_first_seen_ms / 1000}
     counts = {"protocol": flow.protocol, "duration": flow.bidirectional_duration_ms / 1000}
-    sides = ("dst", "src") if flow.udps.reversed else ("src", "dst")
+    # An unanswered packet from a service's port is backscatter or a scan, and keeps its direction.
+    sides = ("dst", "src") if flow.udps.reversed and flow.dst2src_packets else ("src", "dst")
     for ours, theirs, other in zip(("src", "dst"), sides, reversed(sides), strict=True):
         sent = f"{theirs}2{other}"
         ends |= {f"{ours}_{part}": getattr(flow, f"{theirs}_{part}") for part in ("ip", "port")}

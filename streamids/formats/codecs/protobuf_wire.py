@@ -17,7 +17,10 @@ Positions = NDArray[np.int64]
 _PADDING = bytes(16)
 _CONTINUES = np.uint64(0x8080808080808080)
 # Three steps close the gaps between a word's groups of seven bits.
-_SQUEEZES = ((0x007F007F007F007F, 8, 1), (0x00003FFF00003FFF, 16, 2), (0x000000000FFFFFFF, 32, 4))
+_SQUEEZES = [
+    (np.uint64(mask), np.uint64(mask << 8 * gap), np.uint64(gap))
+    for mask, gap in ((0x007F007F007F007F, 1), (0x00003FFF00003FFF, 2), (0x000000000FFFFFFF, 4))
+]
 
 
 class Wanted:
@@ -48,8 +51,8 @@ class Wire:
         words = self._words[at]
         stops = ~words & _CONTINUES
         words &= stops ^ (stops - 1)
-        for mask, width, gap in _SQUEEZES:
-            words = words & mask | (words & mask << width) >> gap
+        for low, high, gap in _SQUEEZES:
+            words = words & low | (words & high) >> gap
         if len(long := np.flatnonzero(stops == 0)):
             rest = self._words[at[long] + 8]
             words[long] |= (rest & 0x7F) << 56 | (rest >> 7 & rest >> 8) << 63

@@ -50,12 +50,10 @@ def _messages(tuples: list[Any]) -> Iterator[bytes]:
     previous: dict[tuple[str, ...], str] = {}
     for text in tuples:
         cells = text.split(",") if type(text) is str else []
-        if len(cells) < 8:
-            yield orjson.dumps({"flowTuple": text})
-            continue
-        fields = _SECURITY_GROUP if cells[5] in _LETTERS else _VIRTUAL_NETWORK
+        fields = _SECURITY_GROUP if cells[5:6] in (["T"], ["U"]) else _VIRTUAL_NETWORK
+        # The first version of the security groups' log ends at the decision.
         if len(cells) != len(fields) and not (fields is _SECURITY_GROUP and len(cells) == 8):
-            yield orjson.dumps({"flowTuple": text})
+            yield orjson.dumps({"flowTuple": ascii(text)[:200]})
             continue
         record, connection = dict(zip(fields, cells, strict=False)), tuple(cells[1:7])
         since = previous.pop(connection, None)
