@@ -1,40 +1,40 @@
-"""What kind of activity an alert is, and how much it matters.
+"""What kind of activity the model's anomalous flows are, and how suspicious.
 
-Each pattern has a measure and a size at which it deserves a look. Reaching that size makes an
-alert medium, and each tenfold beyond it adds about one level. Direction, the strength of the
-scores and a likely attack class then move it by a few points.
+Being unusual is no ground for suspicion, however large or long: findings judge beacons and uploads.
+An alert is medium or above only for a flood, a scan, an attack class that labels have named, or a
+mass of records without addresses, which no finding can judge.
 """
 
-from collections.abc import Sequence
-from math import log10, sqrt
+from math import log10
 from typing import NamedTuple
 
-from streamids.alerts.clock import DAY
-from streamids.alerts.tally import Tally, distinct, top_share, variety
-
-FLOOD_PER_MINUTE = 300
-SCAN_BREADTH = 20
-LARGE_UPLOAD = 100_000_000
-PERSISTENT = 20
-MANY_FLOWS = 1000
-CROWD = 16
+from streamids.alerts.aggregate import Aggregate, mostly_unanswered
+from streamids.alerts.distribution import top_share
+from streamids.alerts.keys import Key
+from streamids.alerts.kinds import ModelKind
 
 SEVERITIES = {"low": 0, "medium": 40, "high": 60, "critical": 80}
-_MEDIUM = SEVERITIES["medium"]
+MEDIUM = SEVERITIES["medium"]
+
+# The sizes at which each is medium.
+_FLOOD_PER_MINUTE = 300
+_SCAN_BREADTH = 20
+_MANY_RECORDS = 1000
+# The sizes at which a low alert is given a name.
+_LARGE_UPLOAD = 40_000_000
+_REPEATED_MINUTES = 8
+
+_CROWD = 20
 _PER_TENFOLD = 22
-# A host of one's own that attacks or calls out is compromised; one that is attacked may not be.
-_DIRECTION_POINTS = {"outbound": 8, "internal": 0, "inbound": -8}
+# A host of one's own that floods others is compromised; one that is flooded may not be.
+_FLOOD_POINTS: dict[str | None, int] = {"outbound": 18, "inbound": 2}
+_OTHER_FLOOD_POINTS = 10
 _PER_DOUBLING, _MOST_FOR_STRENGTH = 2, 8
 _FOR_KNOWN_CLASS = 15
-_FOR_FLOOD = 10
-# Large transfers that stay at home are everyday work.
-_INTERNAL_DISCOUNT = 20
-# A pattern is named from this share of its size on.
-_NAMED_FROM = 0.4
 
 
 class Assessment(NamedTuple):
-    kind: str
+    kind: ModelKind
     risk: int
 
 
@@ -42,78 +42,60 @@ def severity_of(risk: int) -> str:
     return [name for name, least in SEVERITIES.items() if risk >= least][-1]
 
 
-def persistence(flows: float, minutes: float) -> float:
-    """Flows in separate minutes are separate evidence; n in one minute count as the root of n."""
-    return sqrt(flows * minutes)
-
-
-def insistence(tally: Tally, direction: str | None) -> float:
-    """From 1 to 2. Ordinary software gives up on an outside host that does not answer."""
-    return 1 + tally["unanswered"] / tally["flows"] * (direction == "outbound")
-
-
-def upload_size(tally: Tally, direction: str | None) -> float:
-    """Bytes sent beyond those received, in units of a large upload."""
-    surplus = (tally["src_bytes"] or 0) - (tally["dst_bytes"] or 0)
-    return surplus / LARGE_UPLOAD / (_INTERNAL_DISCOUNT if direction == "internal" else 1)
-
-
-def is_flood(tally: Tally) -> bool:
-    """Many flows a minute at one target, and not one scanner working through its ports."""
-    return _flood_size(tally) >= 1
-
-
-def assess_probes(tally: Tally) -> Assessment:
-    return Assessment("probes", min(round(5 + 3 * log10(tally["flows"])), _MEDIUM - 1))
-
-
-def assess(
-    tally: Tally, direction: str | None, earlier: Sequence[int] = (0, 0), strays: bool = False
-) -> Assessment:
-    """`earlier` is the flows and minutes that a conversation had before it got its own alert.
-    `strays` are what is left of a host's flows once the persistent conversations have theirs."""
-    flows = tally["flows"]
-    sizes = {"flood": _flood_size(tally)} if is_flood(tally) else _pattern_sizes(tally, direction, earlier)
-    if strays:
-        sizes.pop("repeated", None)
-    kind, size = max(sizes.items(), key=lambda item: item[1])
-    strength = min(tally["strength"] / flows * _PER_DOUBLING, _MOST_FOR_STRENGTH)
-    known = _FOR_KNOWN_CLASS * top_share(tally["classes"], flows)
-    if size < 1:
-        risk = min(15 + 15 * size + strength, _MEDIUM - 1) + known
+def assess(key: Key, flows: Aggregate) -> Assessment:
+    count = flows["flows"]
+    strength = min(flows["strength"] / count * _PER_DOUBLING, _MOST_FOR_STRENGTH)
+    low = min(15 + 5 * log10(count) + strength, MEDIUM - 1)
+    kind: ModelKind
+    if key.is_overflow:
+        return Assessment("unusual", int(low))
+    if not key.has_addresses:
+        kind, risk = "unusual", _above(count / _MANY_RECORDS) + strength if count >= _MANY_RECORDS else low
+    elif (size := flood_size(flows)) >= 1:
+        kind, risk = "flood", _above(size) + strength + _FLOOD_POINTS.get(key.direction, _OTHER_FLOOD_POINTS)
+    elif _is_probes(key, flows):
+        return Assessment("probes", int(5 + 3 * log10(count)))
+    elif (size := _scan_size(flows)) >= 1:
+        # A scan is high only on the evidence of a finding, which sees the flows that the model passed.
+        kind, risk = "scan", min(_above(size) + strength, SEVERITIES["high"] - 1)
     else:
-        points = _PER_TENFOLD * log10(size) + _DIRECTION_POINTS.get(direction or "", 0)
-        risk = _MEDIUM + max(points + strength + known + _FOR_FLOOD * (kind == "flood"), 0)
-    return Assessment(kind if size >= _NAMED_FROM else "unusual", min(int(risk), 100))
+        kind, risk = _harmless_kind(flows), low
+    return Assessment(kind, with_class(risk, flows))
 
 
-def _pattern_sizes(tally: Tally, direction: str | None, earlier: Sequence[int]) -> dict[str, float]:
-    flows = tally["flows"]
-    if not tally["sources"]["top"] and not tally["destinations"]["top"]:
-        return {"unusual": flows / MANY_FLOWS}
-    # Stray flows of many hosts add up to nothing, so each measure is that of the leading host.
-    source, target = top_share(tally["sources"], flows), top_share(tally["destinations"], flows)
-    failing = tally["unanswered"] / flows
-    # Reaching many hosts on the Internet is ordinary. Reaching many neighbours, or ports, is not.
-    hosts = variety(tally["destinations"]) * (1 if direction == "internal" else failing)
-    ports = variety(tally["channels"]) * max(target, failing)
-    leading = flows * source * target
-    minutes = min(distinct(tally["timeline"]["sketch"]) * source * target, leading)
-    # Amounts are per day, or whatever recurs every night would climb to the top by age alone.
-    days = max((tally["last"] - tally["first"]) / DAY, 1)
-    # What a crowd of hosts does alike is more often a service than an attack.
-    weight = insistence(tally, direction) / days / sqrt(max(variety(tally["sources"]) / CROWD, 1))
-    return {
-        "scan": max(hosts, ports) * source / SCAN_BREADTH,
-        "upload": weight * source * upload_size(tally, direction),
-        "repeated": weight * persistence(leading + earlier[0], minutes + earlier[1]) / PERSISTENT,
-        "unusual": weight * flows * source / MANY_FLOWS,
-    }
+def with_class(risk: float, flows: Aggregate) -> int:
+    """Flows that mostly resemble an attack that someone labelled are at least medium."""
+    share = top_share(flows["classes"], flows["flows"])
+    return min(int(max(risk + _FOR_KNOWN_CLASS * share, MEDIUM * (share > 0.5))), 100)
 
 
-def _flood_size(tally: Tally) -> float:
-    flows = tally["flows"]
-    many_sources = variety(tally["sources"]) >= SCAN_BREADTH
-    spread_out = many_sources and top_share(tally["sources"], flows) < 0.5
-    focus = 1 if spread_out else top_share(tally["channels"], flows)
-    return tally["timeline"]["peak"] * top_share(tally["destinations"], flows) * focus / FLOOD_PER_MINUTE
+def flood_size(flows: Aggregate) -> float:
+    """Many flows a minute at one target, and not one scanner working through its ports."""
+    count = flows["flows"]
+    spread_out = flows["sources"]["count"] >= _CROWD and top_share(flows["sources"], count) < 0.5
+    focus = 1 if spread_out else top_share(flows["services"], count)
+    return flows["timeline"]["peak"] * top_share(flows["destinations"], count) * focus / _FLOOD_PER_MINUTE
+
+
+def _above(size: float) -> float:
+    return MEDIUM + _PER_TENFOLD * log10(size)
+
+
+def _is_probes(key: Key, flows: Aggregate) -> bool:
+    """Where no address is known to be at home, a crowd that gets no answer shows which side is."""
+    crowd = key.direction == "external" and flows["sources"]["count"] >= _CROWD
+    return mostly_unanswered(flows) and (key.direction == "inbound" or crowd)
+
+
+def _scan_size(flows: Aggregate) -> float:
+    """Hosts or ports tried in vain, by the average source."""
+    tried = max(flows["destinations"]["count"], flows["services"]["count"])
+    in_vain = min(tried, flows["unanswered"] / max(flows["sources"]["count"], 1))
+    return in_vain / _SCAN_BREADTH
+
+
+def _harmless_kind(flows: Aggregate) -> ModelKind:
+    if (flows["src_bytes"] or 0) - (flows["dst_bytes"] or 0) >= _LARGE_UPLOAD:
+        return "upload"
+    one_pair = flows["sources"]["count"] == flows["destinations"]["count"] == 1
+    return "repeated" if one_pair and len(flows["timeline"]["counts"]) >= _REPEATED_MINUTES else "unusual"

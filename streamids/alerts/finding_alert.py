@@ -1,71 +1,70 @@
-"""The alert that a finding raises."""
+"""The alert that a finding raises, with what the model saw of the same behaviour."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from streamids.alerts.alert import ID_PREFIX, published_listing
-from streamids.alerts.assessment import severity_of
-from streamids.alerts.community import community_id
+from streamids.alerts.aggregate import SAMPLES, Aggregate, merged
+from streamids.alerts.alert import Alert, Message, published_listing
+from streamids.alerts.assessment import assess, with_class
 from streamids.alerts.finding import Finding
+from streamids.alerts.flow_alert import FlowAlert, model_view, published_sample
 from streamids.formats.records import FLOW, FLOW_COLUMNS
 
 _AS_FOUND = (
-    *("kind", "title", "summary", "site", "topics", "technique", "evidence", "series", "timeline"),
-    *("first_time", "last_time", "direction", "flows", "unanswered", "src_bytes", "dst_bytes"),
+    *("kind", "title", "summary", "first_time", "last_time", "site", "topics", "direction", "peer"),
+    *("flows", "unanswered", "src_bytes", "dst_bytes", "technique", "evidence", "series", "timeline"),
 )
-_WITHDRAWN = "Withdrawn, as later records explain it"
+_LISTINGS = ("sources", "destinations", "services", "names")
 
 
-def id_of(key: str) -> str:
-    return ID_PREFIX + hashlib.sha256(key.encode()).hexdigest()[:16]
-
-
-@dataclass
-class FindingAlert:
-    id: str
+@dataclass(kw_only=True, eq=False)
+class FindingAlert(Alert):
     finding: Finding
     withdrawn: bool = False
-    stream: str = ""
-    clock: float = 0.0
-    open: bool = True
-    revision: int = 0
-    published_risk: int = 0
-    published_at: float = 0.0
-    touched_at: float = 0.0
-    unpublished: bool = True
+    flagged: Aggregate | None = None
+    """Its flows that the model found anomalous."""
+    flood_risk: int = 0
+    """No finding looks for floods, so the model's word on one stands."""
+    relayed: bool = False
+    """The model saw it at a proxy or resolver, among the host's other traffic there."""
 
     @property
-    def risk(self) -> int:
-        return 0 if self.withdrawn else self.finding["risk"]
+    def key(self) -> str:
+        return self.finding["key"]
 
-    @property
-    def kind(self) -> str:
-        return self.finding["kind"]
+    def described(self) -> Finding:
+        return self.finding
 
-    def message(self) -> dict[str, Any]:
-        finding: dict[str, Any] = dict(self.finding)
-        samples = [dict.fromkeys(["sensor_id", *FLOW_COLUMNS]) | each for each in finding["samples"] or ()]
-        listings = {
-            name: published_listing(finding[name]["top"], finding[name]["count"])
-            for name in ("sources", "destinations", "services", "names")
-        }
+    def add(self, other: FlowAlert) -> None:
+        self.flagged = merged(self.flagged, other.flows) if self.flagged else other.flows
+        self.relayed |= other.key.direction == "internal" and self.finding["names"]["count"] > 0
+        kind, risk = assess(other.key, self.flagged)
+        if kind == "flood" and not self.relayed:
+            self.flood_risk = max(self.flood_risk, risk)
+
+    def reassess(self) -> None:
+        risk = self._found_risk()
+        self.risk = max(with_class(risk, self.flagged) if self.flagged else risk, self.flood_risk)
+
+    def content(self) -> Message:
+        finding: dict[str, Any] = dict(self.described())
+        unknown = dict.fromkeys(["sensor_id", *FLOW_COLUMNS])
+        own = [published_sample(unknown | sample) for sample in finding["samples"] or ()]
+        seen: Message = model_view(self.flagged) if self.flagged else {"max_score": 0.0, "samples": []}
+        # The model's samples carry their host context, so a label teaches more from them.
+        samples: dict[str, Message] = {}
+        for sample in (own or seen["samples"]) if self.relayed else seen["samples"] + own:
+            samples.setdefault(sample["id"], sample)
         return {
-            "id": self.id,
-            "revision": self.revision,
-            "status": "open" if self.open else "closed",
-            "severity": severity_of(self.risk),
-            "risk": self.risk,
             **{name: finding[name] for name in _AS_FOUND},
-            "summary": f"{_WITHDRAWN}. " * self.withdrawn + finding["summary"],
-            "ended": _WITHDRAWN if self.withdrawn else None,
-            "finding": finding["key"],
-            "peer": finding["peer"],
-            "updated": self.published_at,
+            **{name: published_listing(finding[name]["top"], finding[name]["count"]) for name in _LISTINGS},
+            "finding": self.key,
             "layout": FLOW.name,
-            "likely_class": None,
-            "max_score": max((sample["score"] or 0.0 for sample in samples), default=0.0),
-            **listings,
-            "drivers": [],
-            "samples": [sample | {"community_id": community_id(sample)} for sample in samples],
+            "likely_class": seen.get("likely_class"),
+            "max_score": max([seen["max_score"], *(sample["score"] or 0.0 for sample in own)]),
+            "drivers": seen.get("drivers", []),
+            "samples": list(samples.values())[:SAMPLES],
         }
+
+    def _found_risk(self) -> int:
+        return self.finding["risk"]

@@ -16,7 +16,7 @@ _TABLE_CATEGORIES = 3
 
 
 class Attribute:
-    """A value made of some columns. All rows get a hash, and only the few that are shown a name."""
+    """A value made of some columns. All rows get a hash; `names` gives text for some."""
 
     def __init__(self, parts: Sequence[pl.Series], size: int, join: Callable[[list[str]], str] = " ".join):
         self._parts, self._join = [part for part in parts if part.null_count() < size], join
@@ -28,6 +28,11 @@ class Attribute:
     def names(self, rows: Places) -> list[str]:
         values = zip(*(part[rows].to_list() for part in self._parts), strict=True)
         return [self._join([str(each) for each in row if each is not None])[:MAX_TEXT] for row in values]
+
+    def values(self, rows: Places) -> list[str | None]:
+        """Like `names`, with None where the value is not known."""
+        names = iter(self.names(rows[self.known[rows]]))
+        return [next(names) if known else None for known in self.known[rows]]
 
 
 class Flows:
@@ -54,11 +59,15 @@ class Flows:
             )
         else:
             self.service_parts = _categories(records)
-        self.channel = Attribute(self.service_parts, self.size, "/".join if self.addressed else " ".join)
+        self.service = Attribute(self.service_parts, self.size, "/".join if self.addressed else " ".join)
         """`tcp/443` or `icmp`; for a table, the record's first few categories."""
+        self.category = self.service if self.addressed else Attribute(self.service_parts[:1], self.size)
 
-    def directions(self, rows: Places) -> list[str | None]:
-        return self.turned["direction"][rows].to_list() if self.addressed else [None] * len(rows)
+    def go(self, directions: Sequence[str | None]) -> NDArray[np.bool_]:
+        if not self.addressed:
+            return np.zeros(self.size, bool)
+        named = [each for each in directions if each]
+        return self.turned["direction"].cast(pl.String).is_in(named).fill_null(None in directions).to_numpy()
 
     def _got_no_reply(self) -> NDArray[np.bool_]:
         """Also stray packets that open no connection. A one-way record can only tell by its size."""

@@ -1,22 +1,26 @@
-"""The second half of alerting, run once per deployment: summaries from every partition to alerts."""
+"""The second half of alerting, run once per deployment: summaries and findings to alerts."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 import orjson
 
-from streamids.alerts.alert import Alert
-from streamids.alerts.assessment import severity_of
-from streamids.alerts.finding_alert import FindingAlert, id_of
-from streamids.alerts.keys import REOPENS_WITHIN
-from streamids.alerts.routing import Router
+from streamids.alerts.alert import Alert, Message
+from streamids.alerts.exemptions import ALLOWED_BY
+from streamids.alerts.finding_alert import FindingAlert
+from streamids.alerts.finding_index import FindingIndex
+from streamids.alerts.flow_alert import FlowAlert
+from streamids.alerts.flow_index import FlowIndex
+from streamids.alerts.held import HeldAlerts
+from streamids.alerts.identities import Identities
+from streamids.alerts.migrations import current_state, current_summary
+from streamids.alerts.outbreak import Outbreak
+from streamids.alerts.repeats import HighWaterMarks
 from streamids.alerts.settings import AlertSettings
-from streamids.alerts.shapes import shaped
 
-MAX_ALERTS = 1000
-_EVICTED_AT_ONCE = 50
-
-Message = dict[str, Any]
+_STORED: dict[str, type[Alert]] = {"flows": FlowAlert, "finding": FindingAlert, "outbreak": Outbreak}
 
 
 class Grouper:
@@ -27,127 +31,136 @@ class Grouper:
 
     def __init__(self, settings: AlertSettings) -> None:
         self._settings = settings
-        self._router = Router(settings.alert_quiet_seconds)
-        # In the order in which they last had a flow.
-        self._alerts: dict[str, Any] = {}
-        self._stored: dict[str, str] = {}
-        self._evicted: list[Message] = []
-        self._now = 0.0
+        self._held = held = HeldAlerts(settings)
+        self._flows, self._findings = FlowIndex(held), FindingIndex(held)
+        self._marks = HighWaterMarks()
+        self.exemptions = held.exemptions
+        """Call `review` after changing them."""
 
-    def absorb(self, summaries: Iterable[dict[str, Any]], now: float) -> list[Message]:
+    def absorb(self, summaries: Iterable[Any], now: float) -> list[Message]:
         self.take(summaries, now)
         return self.tick(now)
 
-    def take(self, summaries: Iterable[dict[str, Any]], now: float) -> None:
+    def take(self, summaries: Iterable[Any], now: float) -> None:
         """Like `absorb`, but what there is to publish waits for the next `tick`."""
-        self._now = now
+        self._held.now, found = now, False
         for summary in summaries:
-            if summary["type"] == "watermark":
-                self._close_behind(summary["stream"], summary["clock"])
-                continue
-            if summary["type"] in ("finding", "withdrawal"):
-                self._take_finding(summary)
-                continue
-            alert = self._router.place(summary)
-            topic = summary["stream"].partition(":")[0]
-            alert.site, alert.topics = self._settings.site_of(topic), sorted({*alert.topics, topic})
-            self._alerts.pop(alert.id, None)
-            self._alerts[alert.id] = alert
-            alert.touched_at = now
-            self._set_open(alert, True)
-            if len(self._alerts) > MAX_ALERTS:
-                self._evict()
+            match summary["type"]:
+                case "finding":
+                    found |= self._findings.place(summary) is not None
+                case "withdrawal":
+                    self._findings.withdraw(summary["key"])
+                case "watermark":
+                    self._close_behind(summary["stream"], summary["clock"])
+                case _:
+                    self._take_flows(current_summary(summary, self._settings))
+        for alert in sorted(self._flows.alerts, key=lambda each: (-each.risk, each.serial)) if found else ():
+            self._give_to_finding(alert)
+        self._evict()
 
     def tick(self, now: float) -> list[Message]:
-        self._now = now
-        for alert in self._alerts.values():
-            if alert.open and abs(now - alert.touched_at) >= self._settings.alert_quiet_seconds:
-                self._set_open(alert, False)
-        due = [alert for alert in self._alerts.values() if alert.unpublished and self._due(alert)]
-        return self._last_words() + [self._publish(alert) for alert in due]
+        self._held.now = now
+        for alert in self._held.alerts:
+            if abs(now - alert.touched_at) >= self._settings.alert_quiet_seconds:
+                self._held.close(alert)
+        return self._publish(
+            each for each in self._held.alerts if each.unpublished and self._held.is_due(each)
+        )
 
     def flush(self) -> list[Message]:
         """Publish the updates that are being held back, and leave open alerts open."""
-        return self._last_words() + [
-            self._publish(each) for each in self._alerts.values() if each.unpublished
-        ]
+        return self._publish(alert for alert in self._held.alerts if alert.unpublished)
 
     def finish(self) -> list[Message]:
         """Close everything. Alerts that were already published in their final form are left out."""
-        return self._last_words() + self._conclude(self._alerts.values())
+        for alert in self._held.alerts:
+            self._held.close(alert)
+        return self.flush()
+
+    def review(self, now: float) -> None:
+        """End the alerts that a new rule or label covers, and bring back those that none does any more."""
+        self._held.now = now
+        for alert in self._held.alerts:
+            if self.exemptions.reason(alert) != alert.ended:
+                self._held.publish(alert)
+
+    def resume_after(self, published: Iterable[Message], now: float) -> None:
+        """Carry on from the messages of an earlier grouper, whose state is lost."""
+        identities = self._held.identities
+        for alert in published:
+            # Higher than any that the earlier one can have reached.
+            identities.generation = int(now * 1_000_000)
+            if alert["finding"]:
+                identities.drop(alert["id"], alert["revision"], alert["finding"])
+
+    def allowed(self) -> dict[str, int]:
+        """How many of the held alerts each rule has ended."""
+        reasons = (alert.ended or "" for alert in self._held.alerts)
+        return Counter(each.removeprefix(ALLOWED_BY) for each in reasons if each.startswith(ALLOWED_BY))
 
     def dump(self) -> dict[str, Any]:
-        """Alerts are kept as JSON text, so that only those that changed are encoded again."""
-        for alert_id in self._alerts.keys() - self._stored.keys():
-            self._stored[alert_id] = orjson.dumps(self._alerts[alert_id]).decode()
-        alerts = [self._stored[alert_id] for alert_id in self._alerts]
-        keys = orjson.dumps(self._router.index.dump()).decode()
-        return {"alerts": alerts, "keys": keys, "evicted": list(self._evicted), "now": self._now}
+        held, names = self._held, {kind: name for name, kind in _STORED.items()}
+        return {
+            "held": [[names[type(alert)], alert.stored()] for alert in held.alerts],
+            "outbox": orjson.dumps(held.outbox).decode(),
+            "identities": asdict(held.identities),
+            "exemptions": held.exemptions.dump(),
+            "marks": dict(self._marks.state),
+            "now": held.now,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        stored = map(orjson.loads, state["alerts"])
-        alerts: list[Any] = [(FindingAlert if "finding" in each else Alert)(**each) for each in stored]
-        self._alerts = {alert.id: alert for alert in alerts}
-        self._stored = dict(zip(self._alerts, state["alerts"], strict=True))
-        self._router.index.restore(orjson.loads(state["keys"]), self._alerts)
-        self._evicted, self._now = list(state["evicted"]), state["now"]
+        held, state = self._held, current_state(state, self._settings)
+        held.alerts = dict.fromkeys(_STORED[name](**orjson.loads(text)) for name, text in state["held"])
+        held.outbox, held.now = orjson.loads(state["outbox"]), state["now"]
+        held.identities = Identities(**state["identities"])
+        held.formed = max((alert.serial for alert in held.of(FlowAlert)), default=0)
+        held.exemptions.restore(state["exemptions"])
+        self._marks = HighWaterMarks(state["marks"])
+        self._flows, self._findings = FlowIndex(held), FindingIndex(held)
 
-    def _take_finding(self, message: Any) -> None:
-        alert = self._alerts.get(alert_id := id_of(message["key"]))
-        withdrawn = message["type"] == "withdrawal"
-        if alert is None and not withdrawn:
-            alert = self._alerts[alert_id] = FindingAlert(alert_id, message)
-        elif alert is None or (alert.withdrawn == withdrawn and (withdrawn or alert.finding == message)):
-            return
-        if not withdrawn:
-            alert.finding, alert.clock = message, message["last_time"]
-        alert.withdrawn, alert.touched_at = withdrawn, self._now
-        self._set_open(alert, not withdrawn)
+    def _take_flows(self, summary: dict[str, Any]) -> None:
+        if self._marks.is_new(summary):
+            given = {name: summary[name] for name in ("key", "flows", "stream", "clock")}
+            new = FlowAlert(id="", topics=[summary["stream"].partition(":")[0]], **given)
+            if not self._give_to_finding(new):
+                self._flows.place(new)
+
+    def _give_to_finding(self, alert: FlowAlert) -> bool:
+        """The same behaviour is one alert, whether the model or a finding saw it first."""
+        related = self._findings.related(alert)
+        finding = next((each for each, coverage in related if coverage.covers(alert)), None)
+        if finding is None:
+            if sum(coverage.release_samples(alert) for _, coverage in related):
+                alert.changed()
+            return False
+        finding.add(alert)
+        finding.reassess()
+        self._held.touch(finding)
+        if alert.id:
+            self._flows.forget(alert)
+            self._held.succeed(alert, finding)
+        return True
 
     def _close_behind(self, stream: str, watermark: float) -> None:
         """Only an alert's own stream closes it, since others may be hours ahead."""
-        quiet_since = watermark - self._settings.alert_quiet_seconds
-        for alert in self._alerts.values():
-            if alert.open and alert.clock < quiet_since and alert.stream == stream:
-                self._set_open(alert, False)
-
-    def _due(self, alert: Alert) -> bool:
-        # The distance is absolute because the next worker's clock may be behind this one's.
-        waited = abs(self._now - alert.published_at) >= self._settings.alert_update_seconds
-        return not alert.revision or waited or severity_of(alert.risk) != severity_of(alert.published_risk)
+        for alert in self._flows.alerts:
+            if alert.stream == stream and alert.clock < watermark - self._settings.alert_quiet_seconds:
+                self._held.close(alert)
 
     def _evict(self) -> None:
-        """Make room, at the cost of alerts too old to reopen, then of the low ones quiet longest."""
-        horizon = next(reversed(self._alerts.values())).clock - REOPENS_WITHIN
+        for alert in self._held.surplus():
+            self._held.close(alert)
+            if alert.unpublished:
+                self._held.publish(alert)
+            self._held.drop(alert)
+            if isinstance(alert, FlowAlert):
+                self._flows.forget(alert)
+            elif isinstance(alert, FindingAlert):
+                self._findings.forget(alert)
 
-        def worth(alert: Alert) -> tuple[bool, bool]:
-            current = alert.open or alert.clock > horizon
-            return current, current and (severity_of(alert.risk) != "low" or alert.kind == "probes")
-
-        leaving = sorted(self._alerts.values(), key=worth)[:_EVICTED_AT_ONCE]
-        self._evicted += self._conclude(leaving)
-        for alert in leaving:
-            if isinstance(alert, Alert):
-                self._router.index.remove(alert)
-            del self._alerts[alert.id]
-            self._stored.pop(alert.id, None)
-
-    def _last_words(self) -> list[Message]:
-        messages, self._evicted = self._evicted, []
+    def _publish(self, alerts: Iterable[Alert]) -> list[Message]:
+        for alert in alerts:
+            self._held.publish(alert)
+        messages, self._held.outbox = self._held.outbox, []
         return messages
-
-    def _conclude(self, alerts: Iterable[Alert]) -> list[Message]:
-        unfinished = [alert for alert in alerts if alert.open or alert.unpublished]
-        for alert in unfinished:
-            self._set_open(alert, False)
-        return [self._publish(alert) for alert in unfinished]
-
-    def _set_open(self, alert: Alert, state: bool) -> None:
-        alert.open, alert.unpublished = state, True
-        self._stored.pop(alert.id, None)
-
-    def _publish(self, alert: Alert) -> Message:
-        alert.revision += 1
-        alert.published_at, alert.published_risk, alert.unpublished = self._now, alert.risk, False
-        self._stored.pop(alert.id, None)
-        return shaped(alert.message(), self._settings.alert_format)

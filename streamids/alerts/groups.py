@@ -1,7 +1,7 @@
 """Grouping rows by hash. Polars costs more to start than these small jobs take in NumPy."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,16 +41,24 @@ def group(keys: Keys) -> Groups:
     return Groups(of_row, rows[opens], np.bincount(numbers))
 
 
-def within_cells(cell: Places, values: NDArray[np.integer]) -> Groups:
-    """Groups in order of cell, then of value. Cells are below 2**8, and values below 2**32."""
-    return group(cell.astype(np.uint64) << np.uint64(56) | values.astype(np.uint64) << np.uint64(24))
+def pairs(owner: Places, values: NDArray[np.integer]) -> tuple[Places, Places]:
+    """The first row and the number of rows of each distinct pair, in order of owner and then of value."""
+    found = group(mix(owner, mix(values)))
+    order = np.lexsort((values[found.first], owner[found.first]))
+    return found.first[order], found.sizes[order]
 
 
-def rank_within(cell: Places) -> Places:
-    """Each entry's place among those of its cell, given the cells in order."""
-    return np.arange(len(cell)) - np.searchsorted(cell, cell)
+def largest(values: NDArray[Any], groups: Groups) -> NDArray[Any]:
+    result = values[groups.first]
+    np.maximum.at(result, groups.of_row, values)
+    return result
 
 
-def slices(cell: Places, cells: int) -> list[slice]:
-    """Where each cell's entries are, given the cells in order."""
-    return [slice(*ends) for ends in pairwise(np.searchsorted(cell, np.arange(cells + 1)).tolist())]
+def rank_within(owner: Places) -> Places:
+    """Each entry's place among those of its group, given the groups in order."""
+    return np.arange(len(owner)) - np.searchsorted(owner, owner)
+
+
+def slices(owner: Places, count: int) -> list[slice]:
+    """Where each group's entries are, given the groups in order."""
+    return [slice(*ends) for ends in pairwise(np.searchsorted(owner, np.arange(count + 1)).tolist())]

@@ -5,39 +5,39 @@ from typing import Any
 
 import numpy as np
 
-from streamids.alerts.aggregation import largest
-from streamids.alerts.cells import Anomalies
+from streamids.alerts.aggregate import DRIVERS, SAMPLES
+from streamids.alerts.assignment import Anomalies
 from streamids.alerts.fields import MAX_TEXT
-from streamids.alerts.groups import Groups, group, mix, rank_within, within_cells
+from streamids.alerts.groups import Groups, group, largest, mix, rank_within
 from streamids.alerts.scored import Scored
-from streamids.alerts.tally import DRIVERS, HASH_RANGE, SAMPLES
 from streamids.formats.records import FLOW_COLUMNS
 
-# Beyond one for each cell.
+# Beyond one for each group.
 _EXTRA_PER_BATCH = 48
+_LOTS = 2**32 - 1
 _OF_ANY_RECORD = ["sensor_id", "score", "threshold"]
 _OF_A_FLOW = [name for name in FLOW_COLUMNS if name not in ("tcp_flags", "src_local", "dst_local")]
 
 
-def sample_cells(scored: Scored, anomalies: Anomalies, cells: Groups) -> list[list[dict[str, Any]]]:
-    """For each cell its top score, then flows drawn by lot."""
-    records, cell = anomalies.flows.records, cells.of_row
+def draw_samples(scored: Scored, anomalies: Anomalies, groups: Groups) -> list[list[dict[str, Any]]]:
+    """For each group its top score, then flows drawn by lot."""
+    records, owner = anomalies.flows.records, groups.of_row
     stream = zlib.crc32(f"{scored.topic}:{scored.partition}".encode())
-    lots = mix(records["offset"].to_numpy(), stream) % (HASH_RANGE - 1) + 1
+    lots = mix(records["offset"].to_numpy(), stream) % _LOTS + 1
     scores = records["score"].to_numpy()
-    tied = np.flatnonzero(scores == largest(scores, cells)[cell])
+    tied = np.flatnonzero(scores == largest(scores, groups)[owner])
     draw = lots.copy()
-    draw[tied[group(mix(cell[tied])).first]] = 0
-    order = within_cells(cell, draw).first
-    rank = rank_within(cell[order])
+    draw[tied[group(mix(owner[tied])).first]] = 0
+    order = np.lexsort((draw, owner))
+    rank = rank_within(owner[order])
     wanted = np.flatnonzero(rank < SAMPLES)
-    chosen = order[wanted[np.argsort(rank[wanted], kind="stable")][: len(cells.sizes) + _EXTRA_PER_BATCH]]
+    chosen = order[wanted[np.argsort(rank[wanted], kind="stable")][: len(groups.sizes) + _EXTRA_PER_BATCH]]
 
-    samples: list[list[dict[str, Any]]] = [[] for _ in cells.sizes]
+    samples: list[list[dict[str, Any]]] = [[] for _ in groups.sizes]
     explained = scored.evidence(anomalies.rows[chosen].tolist())
     shown = records[_OF_ANY_RECORD + _OF_A_FLOW * anomalies.flows.addressed][chosen].to_dicts()
     for row, flow, evidence in zip(chosen, shown, explained, strict=True):
-        samples[cell[row]].append(
+        samples[owner[row]].append(
             {
                 "id": evidence["id"],
                 **dict.fromkeys(_OF_A_FLOW),

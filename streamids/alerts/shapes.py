@@ -45,5 +45,5 @@ def alert_id(message: dict[str, Any]) -> str:
 
 def _added_fields() -> dict[str, Any]:
     names = {"count": 0, "top": [], "others": []}
-    unknown = dict.fromkeys(["site", "ended", "technique", "finding", "peer"])
+    unknown = dict.fromkeys(["site", "ended", "part_of", "technique", "finding", "peer"])
     return {**unknown, "topics": [], "names": names, "evidence": {}, "series": {}}

@@ -8,25 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamids.alerts.flows import Flows
-from streamids.alerts.rules import AllowRule, Network
+from streamids.alerts.rules import Network, RuleBook
 from streamids.features.addresses import Addresses, Networks, parse_addresses
 
 
 class Silencer:
     def __init__(self, configured: Iterable[str]) -> None:
-        self._configured = {rule.id: rule for rule in map(AllowRule.parse, configured)}
-        self._added: dict[str, AllowRule] = {}
+        self.rules = RuleBook(configured)
         self._counts: dict[str, int] = {}
-
-    @property
-    def rules(self) -> dict[str, AllowRule]:
-        return self._added | self._configured
-
-    def allow(self, rule: AllowRule) -> None:
-        self._added[rule.id] = rule
-
-    def revoke(self, rule_id: str) -> None:
-        self._added.pop(rule_id, None)
 
     def silence(self, flows: Flows, ends: NDArray[np.float64], site: str | None) -> NDArray[np.bool_]:
         """Which flows a rule covers. Each counts for the first rule that does."""
@@ -34,7 +23,7 @@ class Silencer:
         # A flow has no domain or kind; the alert stage applies those rules.
         rules = {
             rule_id: rule
-            for rule_id, rule in self.rules.items()
+            for rule_id, rule in self.rules.standing.items()
             if rule.site in (None, site) and not (rule.domain or rule.kind)
         }
         if not rules or not flows.addressed:
@@ -62,15 +51,15 @@ class Silencer:
             "silenced": sum(self._counts.values()),
             "allow_rules": [
                 {"id": rule_id, "rule": str(rule), "silenced": self._counts.get(rule_id, 0)}
-                for rule_id, rule in self.rules.items()
+                for rule_id, rule in self.rules.standing.items()
             ],
         }
 
     def dump(self) -> dict[str, Any]:
-        return {"added": [str(rule) for rule in self._added.values()], "counts": dict(self._counts)}
+        return {"added": self.rules.dump(), "counts": dict(self._counts)}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._added = {rule.id: rule for rule in map(AllowRule.parse, state["added"])}
+        self.rules.restore(state["added"])
         self._counts = dict(state["counts"])
 
 

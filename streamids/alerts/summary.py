@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamids.alerts.aggregation import largest, tally_cells
-from streamids.alerts.cells import Anomalies, assign_cells
-from streamids.alerts.clock import DAY, Clock, flow_times
+from streamids.alerts.aggregation import aggregates
+from streamids.alerts.assignment import Anomalies, Assignment
+from streamids.alerts.bursts import Bursts
+from streamids.alerts.clock import Clock, flow_times
 from streamids.alerts.flows import Flows
-from streamids.alerts.rules import AllowRule
-from streamids.alerts.samples import sample_cells
+from streamids.alerts.groups import largest
+from streamids.alerts.repeats import OffsetRuns
+from streamids.alerts.samples import draw_samples
 from streamids.alerts.scored import Scored
 from streamids.alerts.settings import AlertSettings
 from streamids.alerts.silencer import Silencer
@@ -27,7 +29,8 @@ class Summariser:
         self._quiet = settings.alert_quiet_seconds
         self._site_of = settings.site_of
         self._silencer = Silencer(settings.allow)
-        self._warm_up = WarmUpDigest()
+        self.rules = self._silencer.rules
+        self._warm_up, self._bursts, self._runs = WarmUpDigest(), Bursts(), OffsetRuns()
         self._clocks: dict[str, Clock] = {}
         # Per layout, while an alert may still be open: the times of the last anomaly and watermark.
         self._owed: dict[str, list[float]] = {}
@@ -42,22 +45,19 @@ class Summariser:
         clock = self._clocks.setdefault(scored.layout, Clock())
         starts, ends = flow_times(frame)
         stream = f"{scored.topic}:{scored.partition}:{scored.layout}"
+        run, last_offset = self._runs.advance(scored.layout, frame)
         summaries = []
         if frame["anomaly"].any() and (anomalies := self._anomalies(scored, clock, starts, ends)):
-            summaries = _summaries(scored, stream, anomalies)
+            summaries = [
+                {"type": "flows", "stream": stream, "run": run, "place": [last_offset, number], **summary}
+                for number, summary in enumerate(self._grouped(scored, anomalies))
+            ]
             self._owed[scored.layout] = [float(anomalies.clock.max())] * 2
         clock.advance(ends)
         watermark = float(frame["offset"][-1]) if clock.watermark is None else clock.watermark
         if self._watermark_due(scored.layout, watermark, bool(summaries)):
             summaries.append({"type": "watermark", "stream": stream, "clock": watermark})
         return summaries
-
-    def allow(self, rule: AllowRule) -> None:
-        """Add a rule, or change the expiry of the one with its id."""
-        self._silencer.allow(rule)
-
-    def revoke(self, rule_id: str) -> None:
-        self._silencer.revoke(rule_id)
 
     def status(self) -> dict[str, Any]:
         return {**self._silencer.status(), "warm_up_digest": self._warm_up.status()}
@@ -68,6 +68,8 @@ class Summariser:
             "warm_up": self._warm_up.state,
             "clocks": {layout: clock.recent for layout, clock in self._clocks.items()},
             "owed": dict(self._owed),
+            "bursts": self._bursts.dump(),
+            "runs": dict(self._runs.state),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -75,6 +77,7 @@ class Summariser:
         self._warm_up = WarmUpDigest(state["warm_up"])
         self._clocks = {layout: Clock(recent) for layout, recent in state["clocks"].items()}
         self._owed = dict(state["owed"])
+        self._bursts, self._runs = Bursts(state.get("bursts")), OffsetRuns(state.get("runs"))
 
     def _anomalies(
         self, scored: Scored, clock: Clock, starts: NDArray[np.float64], ends: NDArray[np.float64]
@@ -82,9 +85,9 @@ class Summariser:
         rows = np.flatnonzero(scored.frame["anomaly"].to_numpy())
         flows = Flows(scored, rows)
         around = clock.at(ends, rows)
-        # A missing or wild time gives way to the stream's; samples still show what the sensor wrote.
-        sane = np.abs(ends[rows] - around) <= DAY
-        starts, ends = np.where(sane, starts[rows], around), np.where(sane, ends[rows], around)
+        # Sensors' clocks may differ, so the stream's time stands in only where a flow has none.
+        own = ~np.isnan(ends[rows])
+        starts, ends = np.where(own, starts[rows], around), np.where(own, ends[rows], around)
         kept = ~self._silencer.silence(flows, ends, self._site_of(scored.topic))
         if not kept.any():
             return None
@@ -105,6 +108,16 @@ class Summariser:
             strength=np.log2(np.clip(ratio, 1, 2**_MAX_STRENGTH)),
         )
 
+    def _grouped(self, scored: Scored, anomalies: Anomalies) -> list[dict[str, Any]]:
+        assignment = Assignment(anomalies, self._bursts)
+        groups, keys = assignment.groups, assignment.keys(self._site_of(scored.topic), scored.layout)
+        flows = aggregates(anomalies, groups, draw_samples(scored, anomalies, groups))
+        return [
+            # Unrelated flows have no samples, so that one label cannot reach them all.
+            {"key": list(key), "clock": clock, "flows": {**each, "samples": []} if key.is_overflow else each}
+            for key, clock, each in zip(keys, largest(anomalies.clock, groups).tolist(), flows, strict=True)
+        ]
+
     def _watermark_due(self, layout: str, watermark: float, fresh: bool) -> bool:
         if layout not in self._owed:
             return False
@@ -116,16 +129,3 @@ class Summariser:
         else:
             self._owed[layout] = [anomaly, watermark]
         return True
-
-
-def _summaries(scored: Scored, stream: str, anomalies: Anomalies) -> list[dict[str, Any]]:
-    cells, records = assign_cells(anomalies), anomalies.flows.records
-    tallies = tally_cells(anomalies, cells, sample_cells(scored, anomalies, cells))
-    offsets, clocks = records["offset"].to_numpy()[cells.first], largest(anomalies.clock, cells)
-    shared = {"type": "flows", "stream": stream, "layout": scored.layout, "timed": anomalies.timed}
-    return [
-        shared | {"offset": int(offset), "clock": float(clock), "direction": direction, "tally": tally}
-        for offset, clock, direction, tally in zip(
-            offsets, clocks, anomalies.flows.directions(cells.first), tallies, strict=True
-        )
-    ]

@@ -4,9 +4,10 @@ from typing import Any, Literal
 
 from rich.filesize import decimal
 
-from streamids.alerts.tally import SKETCH, Tally, only, ranked, top_share, variety
+from streamids.alerts.aggregate import Aggregate
+from streamids.alerts.distribution import MOST_VALUES, only, ranked, top_share
 
-Listed = Literal["sources", "destinations", "channels", "classes"]
+Listed = Literal["sources", "destinations", "services", "classes"]
 
 _TITLES = {
     "probes": "Unanswered probes of {target}",
@@ -19,19 +20,17 @@ _TITLES = {
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
-def title(kind: str, tally: Tally) -> str:
-    if not _addressed(tally):
-        kinds = _named(tally, "classes", "classes") or _services(tally)
+def title(kind: str, aggregate: Aggregate) -> str:
+    if not _addressed(aggregate):
+        kinds = _named(aggregate, "classes", "classes") or _services(aggregate)
         return f"Unusual records: {kinds}" if kinds else "Unusual records"
-    source, target = _brief(tally, "sources", "sources"), _brief(tally, "destinations", "hosts")
+    source, target = _brief(aggregate, "sources", "sources"), _brief(aggregate, "destinations", "hosts")
     return _TITLES[kind].format(source=source, target=target)
 
 
-def sentence(kind: str, tally: Tally, timed: bool, earlier: int, drivers: list[dict[str, Any]]) -> str:
-    text = _activity(kind, tally, timed)
-    if earlier:
-        text += f", after {earlier:,} in another alert"
-    if classes := ranked(tally["classes"]):
+def sentence(kind: str, aggregate: Aggregate, timed: bool, drivers: list[dict[str, Any]]) -> str:
+    text = _activity(kind, aggregate, timed)
+    if classes := ranked(aggregate["classes"]["top"]):
         text += f", resembling {classes[0][0]}"
     reasons = [
         f"{driver['description']} ({_value(driver['observed'])}, expected {_value(driver['expected'])})"
@@ -40,49 +39,54 @@ def sentence(kind: str, tally: Tally, timed: bool, earlier: int, drivers: list[d
     return text + ("; unusual in " + " and ".join(reasons) if reasons else "") + "."
 
 
-def _activity(kind: str, tally: Tally, timed: bool) -> str:
-    flows, unanswered = max(tally["flows"] - tally["replies"], tally["replies"]), tally["unanswered"]
-    span = _span(tally["last"] - tally["first"]) if timed else ""
-    services = _services(tally)
-    if not _addressed(tally):
+def _activity(kind: str, aggregate: Aggregate, timed: bool) -> str:
+    flows, unanswered = (
+        max(aggregate["flows"] - aggregate["replies"], aggregate["replies"]),
+        aggregate["unanswered"],
+    )
+    span = _span(aggregate["last"] - aggregate["first"]) if timed else ""
+    services = _services(aggregate)
+    if not _addressed(aggregate):
         return _counted(flows, "unusual record") + (f" of {services}" if services else "") + span
-    source = _named(tally, "sources", "sources") or "An unknown source"
+    source = _named(aggregate, "sources", "sources") or "An unknown source"
     source = source.replace("about ", "About ", 1)
-    target = _named(tally, "destinations", "hosts") or "an unknown host"
+    target = _named(aggregate, "destinations", "hosts") or "an unknown host"
     target += f" on {services}" if services else ""
     connections = _counted(flows, "unanswered connection" if unanswered == flows else "connection")
     partly = f", {unanswered:,} unanswered" if 0 < unanswered < flows else ""
     if kind == "upload":
-        sent, received = decimal(tally["src_bytes"] or 0), tally["dst_bytes"]
+        sent, received = decimal(aggregate["src_bytes"] or 0), aggregate["dst_bytes"]
         back = f", receiving {decimal(received)}" if received else ""
         return f"{source} sent {sent} to {target} in {connections}{span}{back}"
-    peak = f", up to {tally['timeline']['peak']:,} a minute" if kind == "flood" else ""
+    peak = f", up to {aggregate['timeline']['peak']:,} a minute" if kind == "flood" else ""
     return f"{source} made {connections} to {target}{span}{partly}{peak}"
 
 
-def _addressed(tally: Tally) -> bool:
-    return bool(tally["sources"]["top"] or tally["destinations"]["top"])
+def _addressed(aggregate: Aggregate) -> bool:
+    return bool(aggregate["sources"]["top"] or aggregate["destinations"]["top"])
 
 
-def _services(tally: Tally) -> str | None:
-    return _named(tally, "channels", "services" if _addressed(tally) else "kinds")
+def _services(aggregate: Aggregate) -> str | None:
+    return _named(aggregate, "services", "services" if _addressed(aggregate) else "kinds")
 
 
-def _brief(tally: Tally, name: Listed, plural: str) -> str:
-    spread = tally[name]
-    if not spread["top"]:
+def _brief(aggregate: Aggregate, name: Listed, plural: str) -> str:
+    values = aggregate[name]
+    if not values["top"]:
         return "an unknown address"
-    count = min(variety(spread), tally["flows"])
-    return only(spread) or (f"{count} {plural}" if count < SKETCH else f"about {_rounded(count)} {plural}")
+    count = min(values["count"], aggregate["flows"])
+    return only(values) or (
+        f"{count} {plural}" if count <= MOST_VALUES else f"about {_rounded(count)} {plural}"
+    )
 
 
-def _named(tally: Tally, name: Listed, plural: str) -> str | None:
+def _named(aggregate: Aggregate, name: Listed, plural: str) -> str | None:
     """`a`, `a and b`, `40 hosts`, or `40 hosts (mostly a)`."""
-    top = ranked(tally[name])
+    top = ranked(aggregate[name]["top"])
     if len(top) <= 2:
         return " and ".join(value for value, _ in top) or None
-    leads = top_share(tally[name], tally["flows"]) > 0.5
-    return _brief(tally, name, plural) + (f" (mostly {top[0][0]})" if leads else "")
+    leads = top_share(aggregate[name], aggregate["flows"]) > 0.5
+    return _brief(aggregate, name, plural) + (f" (mostly {top[0][0]})" if leads else "")
 
 
 def _rounded(count: int) -> str:

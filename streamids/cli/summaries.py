@@ -16,7 +16,8 @@ from streamids.cli.terminal import note, printable, stdout
 SEVERITY_STYLES = {"critical": "bold white on red", "high": "bold red", "medium": "yellow", "low": "dim"}
 
 _INDENT = 10
-_CONVERSATIONS_SHOWN = 5
+_BUSIEST_SHOWN = 5
+_WARM_UP_HEADINGS = {"conversation": "taken as normal in warm-up", "source": "busiest sources in warm-up"}
 
 _QUALITY = {
     "accuracy": "accuracy",
@@ -49,15 +50,16 @@ def print_summary(summary: dict[str, Any]) -> None:
 
 
 def print_warm_up(*alerting: dict[str, Any]) -> None:
-    """The conversations that the streams with these `alerting` statuses most took as normal."""
-    flows, unanswered = Counter[str](), Counter[str]()
-    for status in alerting:
-        for each in (status.get("warm_up_digest") or {}).get("conversations", ()):
-            flows[each["conversation"]] += each["flows"]
-            unanswered[each["conversation"]] += each["unanswered"]
-    if rows := [(name, count, unanswered[name]) for name, count in flows.most_common(_CONVERSATIONS_SHOWN)]:
-        print_table(("taken as normal in warm-up", "flows", "unanswered"), rows)
-        stdout.print()
+    """The conversations and sources that the streams with these `alerting` statuses most took as normal."""
+    for what, heading in _WARM_UP_HEADINGS.items():
+        flows, unanswered = Counter[str](), Counter[str]()
+        for status in alerting:
+            for each in (status.get("warm_up_digest") or {}).get(f"{what}s", ()):
+                flows[each[what]] += each["flows"]
+                unanswered[each[what]] += each["unanswered"]
+        if rows := [(name, count, unanswered[name]) for name, count in flows.most_common(_BUSIEST_SHOWN)]:
+            print_table((heading, "flows", "unanswered"), rows)
+            stdout.print()
 
 
 def note_unfinished_warm_up(summary: dict[str, Any]) -> None:
@@ -73,7 +75,8 @@ def note_unfinished_warm_up(summary: dict[str, Any]) -> None:
 
 def alert_list(alerts: Iterable[dict[str, Any]], most: int, explained: bool = False) -> Group:
     """The most severe first."""
-    ordered = sorted(alerts, key=lambda alert: (-alert["risk"], alert["first_time"] or 0))
+    standing = (alert for alert in alerts if not alert["ended"])
+    ordered = sorted(standing, key=lambda alert: (-alert["risk"], alert["first_time"] or 0))
     lines: list[RenderableType] = []
     for alert in ordered[:most]:
         severity, since = alert["severity"], moment(alert["first_time"])

@@ -14,6 +14,7 @@ from streamids.kafka.topics import ACTIVITY, REJECTS, SUMMARIES, VERDICTS, parti
 from streamids.pipeline.stream import Stream
 from streamids.worker.alert import ALERT, Alerting
 from streamids.worker.control.client import DETECT
+from streamids.worker.control.events import Event
 from streamids.worker.control.log import ControlLog
 from streamids.worker.detect import Detect
 from streamids.worker.labels.stage import label_stage
@@ -50,7 +51,7 @@ class Stages:
             ALERT,
             kafka.topic(ALERT),
             (kafka.topic(SUMMARIES),),
-            partial(Alerting, settings),
+            partial(Alerting, settings, self._alert_events),
             is_internal=True,
         )
         self.all = [detect, profile, alert, label_stage(settings)]
@@ -71,6 +72,10 @@ class Stages:
     def _apply_control(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
         with interruptible(self._kafka, "read control events"):
             return self._control.apply(stream, state, outbox)
+
+    def _alert_events(self, state: dict[str, Any]) -> list[Event]:
+        with interruptible(self._kafka, "read control events"):
+            return self._control.alert_events(state)
 
 
 def _ends_of_unread_topics(settings: WorkerSettings) -> dict[Partition, int]:

@@ -39,7 +39,7 @@ def synthetic_day():
     ("attack", "kind", "causes"),
     [
         ("exfiltration", "upload", {"upload", "src_bytes", "src_packets"}),
-        ("beacon", "repeated", {"beacon"}),
+        ("beacon", "beacon", {"beacon"}),
         ("scan", "scan", {"failed_targets", "src_peers"}),
         ("flood", "flood", {"dst_flows", "dst_peers", "flood"}),
     ],

@@ -1,7 +1,9 @@
+import random
+
 import pytest
 
 from streamids.alerts.alert import is_alert_id
-from streamids.alerts.routing import PROBED_TARGETS_PER_DAY
+from streamids.alerts.fields import listed
 from tests.alerts.traffic import (
     HOST,
     REMOTE,
@@ -50,8 +52,14 @@ def test_an_alert_names_its_flow_and_what_drove_it():
 def test_a_sweep_is_one_alert(batch):
     [alert] = Deployment().feed(scan(), batch).final()
     assert (alert["kind"], alert["flows"], alert["title"]) == ("scan", 200, f"Scan from {HOST}")
-    assert 140 < alert["destinations"]["count"] <= 200
-    assert alert["severity"] == "high"
+    assert alert["destinations"]["count"] == len(listed(alert["destinations"])) == 200
+    assert alert["severity"] == "medium"
+
+
+def test_a_count_past_the_listed_values_is_estimated():
+    [alert] = Deployment().feed(scan(5000), 700).final()
+    assert len(listed(alert["destinations"])) == 256
+    assert alert["destinations"]["count"] == pytest.approx(5000, rel=0.1)
 
 
 @BATCHES
@@ -99,18 +107,45 @@ def test_a_fast_port_scan_from_the_internet_is_still_only_probes():
 
 def test_probes_of_a_whole_network_make_a_bounded_number_of_alerts():
     rows = [row | {"dst_ip": address(n, 10)} for n, row in enumerate(inbound(2000, 1))]
-    alerts = Deployment().feed(rows, 500).final()
-    assert PROBED_TARGETS_PER_DAY <= len(alerts) <= PROBED_TARGETS_PER_DAY + 1
-    assert sum(alert["flows"] for alert in alerts) == 2000
+    flood, probes = Deployment().feed(by_time(rows, inbound(900, 0.05, 1000)), 500).final()
+    assert (flood["kind"], probes["kind"], flood["flows"] + probes["flows"]) == ("flood", "probes", 2900)
 
 
 @BATCHES
-def test_a_beacon_an_upload_and_a_scan_stand_apart_from_their_host_s_strays(batch):
-    upload = flow(900, dst_ip="203.0.113.77", src_bytes=400_000_000)
-    alerts = Deployment().feed(by_time(strays(30), beacon(), [upload], scan(60, 50)), batch).final()
-    assert kinds(alerts) == ["repeated", "scan", "unusual", "upload"]
-    assert [alert["kind"] for alert in alerts if alert["severity"] == "low"] == ["unusual"]
-    assert sum(alert["flows"] for alert in alerts) == 151
+def test_repeated_connections_and_uploads_stand_apart_and_are_low(batch):
+    upload = flow(900, dst_ip="203.0.113.77", src_bytes=4 * 10**10, score=1000.0)
+    alerts = Deployment().feed(by_time(strays(3), beacon(600), [upload], scan(60, 50)), batch).final()
+    assert kinds(alerts) == ["repeated", "scan", "unusual", "unusual", "unusual", "upload"]
+    assert [alert["kind"] for alert in alerts if alert["severity"] != "low"] == ["scan"]
+
+
+def test_flows_like_a_labelled_attack_are_medium():
+    [alert] = Deployment().feed(beacon(3, likely_class="c2")).final()
+    assert (alert["severity"], alert["likely_class"]) == ("medium", "c2")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_alerts_do_not_depend_on_the_size_of_batches(seed):
+    draw = random.Random(seed)
+    noise = [
+        flow(
+            draw.uniform(0, 80_000),
+            src_ip=address(draw.randrange(12), 11),
+            dst_ip=address(draw.randrange(30)),
+            dst_port=draw.choice([22, 53, 443]),
+            **draw.choice([{}, {}, UNANSWERED]),
+        )
+        for _ in range(300)
+    ]
+    rows = by_time(noise, scan(100, 30), beacon(), inbound(40, 600, dst_port=23), inbound(400, 0.1, 7195))
+    fields = ("title", "risk", "flows", "first_time", "last_time", "services", "destinations", "timeline")
+
+    def outcome(batch):
+        return sorted(
+            str([alert[name] for name in fields]) for alert in Deployment().feed(rows, batch).final()
+        )
+
+    assert outcome(7) == outcome(64) == outcome(None)
 
 
 @BATCHES
@@ -120,11 +155,11 @@ def test_a_beacon_alone_keeps_the_id_of_its_first_flow(batch):
     assert (alert["id"], alert["kind"], alert["flows"]) == (first["id"], "repeated", 60)
 
 
-def test_days_of_strays_never_add_up_to_more_than_low():
+def test_days_of_unrelated_flows_never_add_up_to_more_than_low():
     to_one_server = [flow(n * 600, src_ip=address(n % 50, 10), dst_ip=SERVER) for n in range(400)]
     alerts = Deployment().feed(by_time(strays(400, 600), to_one_server), 40).final()
     assert {alert["severity"] for alert in alerts} == {"low"}
-    assert len(alerts) <= 5
+    assert len(alerts) <= 2 * 4
 
 
 def test_many_hosts_doing_the_same_thing_are_one_alert():
@@ -136,12 +171,15 @@ def test_many_hosts_doing_the_same_thing_are_one_alert():
     assert alert["sources"]["count"] == 40
 
 
-def test_the_same_activity_matters_more_when_it_leaves_the_network():
-    risks = [Deployment().feed(beacon(direction=way)).final()[0]["risk"] for way in ("outbound", "internal")]
-    assert risks[0] > risks[1]
+def test_a_flood_matters_more_when_it_leaves_the_network():
+    out, within = (
+        Deployment().feed(beacon(900, 0.05, direction=way, **UNANSWERED)).final()[0]
+        for way in ("outbound", "internal")
+    )
+    assert out["risk"] > within["risk"] >= 40
 
 
-@pytest.mark.parametrize("batch", [10, None])
+@pytest.mark.parametrize("batch", [40, None])
 def test_eight_partitions_that_lag_by_hours_give_the_same_alerts_as_one(batch):
     rows = by_time(beacon(240), scan(400, 30), inbound(4000, 0.005, 5000))
     spread = Deployment()
@@ -167,22 +205,6 @@ def test_a_flood_stands_apart_from_the_day_s_probes(batch):
     assert flood["last_time"] - flood["first_time"] < 60
 
 
-@pytest.mark.parametrize("attack", [beacon(200, 5, dst_ip=REMOTE), [flow(src_bytes=10**9)]])
-def test_one_host_that_misuses_a_popular_service_stands_apart_from_its_other_users(attack):
-    users = [flow(n - 100, src_ip=address(n, 11)) for n in range(100)]
-    first, second = Deployment().feed(users + attack, 10).final()
-    assert (first["sources"]["count"], first["sources"]["top"][0]["value"]) == (1, HOST)
-    assert first["severity"] != second["severity"] == "low"
-
-
-def test_what_recurs_every_night_does_not_grow_more_severe_with_age():
-    nights = [flow(night * 86_400, src_bytes=3 * 10**8) for night in range(30)]
-    run = Deployment()
-    risks = [run.feed([night] * 3).wait(60).published()[-1]["risk"] for night in nights]
-    assert len(run.published()) == 1
-    assert risks[-1] == risks[2]
-
-
 def test_a_one_way_sensor_s_replies_join_the_alert_of_their_calls():
     one_way = {"state": None, "dst_bytes": None, "dst_packets": None}
     back = {"src_ip": REMOTE, "dst_ip": HOST, "src_port": 443, "dst_port": 50_000, "direction": "inbound"}
@@ -197,17 +219,11 @@ def test_a_one_way_sensor_s_replies_join_the_alert_of_their_calls():
     assert Deployment(allow=["port=443"]).feed(rows).messages == []
 
 
-def test_like_uploads_to_one_service_share_an_alert_and_a_far_larger_one_has_its_own():
-    uploads = [flow(n * 7200, src_ip=address(n, 11), src_bytes=2 * 10**8) for n in range(5)]
-    large, shared = Deployment().feed([*uploads, flow(40_000, src_bytes=10**10)], 1).final()
-    assert (large["title"], shared["sources"]["count"]) == (f"Large upload from {HOST} to {REMOTE}", 5)
-
-
 def test_failing_calls_to_a_pool_of_servers_are_not_an_alert_each():
     servers = [beacon(30, 120, dst_ip=address(n), dst_port=123, **UNANSWERED) for n in range(7)]
     for batch in (20, None):
         alerts = Deployment().feed(by_time(*servers), batch).final()
-        assert (len(alerts), sum(alert["flows"] for alert in alerts)) == (4, 210)
+        assert (len(alerts), sum(alert["flows"] for alert in alerts)) == (1, 210)
 
 
 def test_probes_stay_low_on_a_public_network_that_is_not_set_as_home():

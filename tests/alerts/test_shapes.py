@@ -42,7 +42,7 @@ ECS_CHECKS = {
 
 def published(shape):
     run = Deployment(alert_format=shape)
-    run.feed([flow(likely_class="c2")]).feed(scan(), 50).feed(inbound(400, 0.01))
+    run.feed([flow(likely_class="c2")]).feed(scan(), 10).feed(inbound(400, 0.01))
     run.tell(finding(host="10.0.0.7", peer="evil.example", site="paris", names=listing("c2.evil.example")))
     run.feed([flow(src_ip="a name", dst_ip="2001:db8::1", protocol="icmp", direction=None)])
     run.feed([flow(src_ip=None, dst_ip=None, protocol=None) | {"time": None}], layout="other").final()

@@ -123,13 +123,13 @@ class Deployment:
     def summariser(self, partition=0):
         return self.summarisers.setdefault(partition, Summariser(self.settings))
 
-    def feed(self, rows, batch=None, partition=0, layout="flow"):
+    def feed(self, rows, batch=None, partition=0, layout="flow", topic="flows"):
         frame = rows if isinstance(rows, pl.DataFrame) else flow_frame(rows)
-        for part in frame.iter_slices(batch or frame.height):
+        for part in frame.iter_slices(batch or frame.height or 1):
             start = self.offsets.get(partition, 0)
             self.offsets[partition] = start + part.height
             part = part.with_columns(offset=pl.int_range(start, start + part.height))
-            scored = Scored("flows", partition, layout, part, self._evidence(partition, start, layout))
+            scored = Scored(topic, partition, layout, part, self._evidence(partition, start, layout))
             summaries = orjson.loads(orjson.dumps(self.summariser(partition).summarise(scored)))
             self.summaries += summaries
             self.messages += self.grouper.absorb(summaries, self.now)
@@ -154,7 +154,13 @@ class Deployment:
             self.summarisers[partition].restore(orjson.loads(orjson.dumps(old.dump())))
 
     def published(self):
-        return list({alert["id"]: alert for alert in map(native, self.messages)}.values())
+        """The latest form of each alert that stands."""
+        latest = {alert["id"]: alert for alert in map(native, self.messages)}
+        return [alert for alert in latest.values() if not alert["ended"]]
+
+    def review(self):
+        self.grouper.review(self.now)
+        return self.wait(0)
 
     def final(self):
         self.messages += self.grouper.finish()

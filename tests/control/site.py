@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 from confluent_kafka import KafkaException
+from confluent_kafka.admin import NewTopic
 
 from streamids.formats.records import UNKNOWN
 from streamids.pipeline.snapshot import decode
@@ -65,6 +66,16 @@ class Site:
 
     def id(self, partition, offset):
         return f"{self.deployment.topic('flows')}:{partition}:{offset}"
+
+    def new_topic(self, name):
+        topic = self.deployment.topic(name)
+        self.deployment.admin.create_topics([NewTopic(topic, 1, 1)])[topic].result()
+        return topic
+
+    def forget_snapshots(self):
+        admin, topic = self.deployment.admin, self.deployment.topic("state")
+        admin.delete_topics([topic])[topic].result()
+        wait_for(lambda: topic not in admin.list_topics(timeout=30).topics, 60)
 
     def partitions_held(self):
         """By each worker."""

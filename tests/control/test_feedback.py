@@ -8,6 +8,7 @@ import pytest
 from streamids.alerts.shapes import native
 from streamids.synthetic import attacks
 from streamids.synthetic.scenarios import quiet
+from tests.alerts.traffic import finding, listing
 from tests.control.site import Site, unlabelled
 
 TRAFFIC = quiet(4000)
@@ -91,3 +92,49 @@ def test_a_label_given_while_no_worker_runs_covers_the_flows_that_wait(site):
     again = site.send(unlabelled(scan(2)))
     site.run("worker", "--until-end")
     assert flagged(site.read("verdicts")[-len(again) :]) <= alert["flows"] / 10
+
+
+def test_a_label_or_a_rule_ends_a_finding_and_revisions_rise_after_a_reset(site):
+    """The finding is one that only names show, so it has no flows to learn from."""
+    found = finding("dns_tunnel", peer="evil.example", names=listing("a.evil.example"), flows=0)
+    site.deployment.produce("internal.summaries", [json.dumps(found).encode()], 0)
+    site.start()
+    [name] = site.until(site.alerts)
+
+    def is_ended(reason):
+        return site.until(lambda: site.alerts()[name]["ended"] == reason)
+
+    assert "the finding is ended" in site.run("label", name, "benign").stdout
+    assert is_ended("Labelled benign")
+    assert "the finding stands" in site.run("label", name, "attack").stdout
+    assert is_ended(None)
+    assert site.read("triage")[-1]["label"] == "attack"
+
+    preview = site.run("allow", "add", name, "--preview").stdout
+    assert "domain=evil.example" in preview
+    assert "would silence 1 " in preview
+    assert "no allow rules" in site.run("allow", "list").stderr
+    rule = site.run("allow", "add", name, "--reason", "our own, honest").stdout.split()[0]
+    assert is_ended(f"Allowed by {rule}")
+    (listed,) = map(json.loads, site.run("allow", "list", "--json").stdout.splitlines())
+    assert (listed["alerts"], listed["rule"].partition("reason=")[2]) == (1, "'our own, honest'")
+    site.run("allow", "remove", rule)
+    assert is_ended(None)
+    site.assert_fits_schema("internal.control")
+
+    site.stop()
+    site.forget_snapshots()
+    site.deployment.produce("internal.summaries", [json.dumps(found | {"risk": 90}).encode()], 0)
+    site.run("worker", "--until-end", "--reset-models")
+    revisions = [alert["revision"] for alert in site.read("alerts")]
+    assert (revisions, site.alerts()[name]["risk"]) == (list(range(1, len(revisions) + 1)), 90)
+
+
+def test_a_worker_takes_a_label_for_the_topic_of_another_with_its_prefix(site):
+    [name, *_] = site.send(unlabelled(TRAFFIC[:200]))
+    site.run("worker", "--until-end")
+    site.run("label", name, "attack", "--wait", 0)
+    site.run("label", f"{site.deployment.topic('verdicts')}:0:0", "attack", "--wait", 0)
+    site.run("worker", "--until-end", "--topic", site.new_topic("other"))
+    assert [lesson["id"] for lesson in site.lessons()] == [name]
+    assert "not a topic that the workers read" in site.read("rejects")[0]["cause"]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from streamids.atomic import write_atomically
 from streamids.cli.confirmation import SteeringSettings, read_moment, send_and_confirm
 from streamids.cli.options import with_settings
 from streamids.errors import StreamidsError
@@ -83,7 +84,7 @@ def export(settings: SteeringSettings, file: Path, which: str | None, serial: in
     if not manifest.notes["status"]["models"]:
         raise StreamidsError(f"{source} had seen no flow by then, so there is no model to export.")
     with SnapshotReader(settings.kafka) as snapshots:
-        file.write_bytes(snapshots.read(manifest).blob)
+        write_atomically(file, snapshots.read(manifest).blob)
     click.echo(f"Saved the model of {source}, as it was at {moment(manifest.time)} UTC, to {file}.")
 
 

@@ -1,6 +1,7 @@
 """The messages of the control topic. It is compacted, so an event's key says what it replaces."""
 
 import getpass
+import hashlib
 from time import time as now
 from typing import Annotated, Literal
 
@@ -45,6 +46,19 @@ class Revoke(_Event):
     @property
     def key(self) -> str:
         return self.rule_id
+
+
+class FindingLabel(_Event):
+    """A benign label ends the finding with this key, and any other label brings it back."""
+
+    kind: Literal["finding_label"] = "finding_label"
+    finding: str
+    finding_kind: str
+    benign: bool
+
+    @property
+    def key(self) -> str:
+        return "finding-" + hashlib.sha256(f"{self.finding_kind} {self.finding}".encode()).hexdigest()[:32]
 
 
 class Freeze(_Event):
@@ -114,5 +128,5 @@ class Teach(_Event):
         return f"lesson-{self.serial % STANDING_LESSONS}"
 
 
-Event = Allow | Revoke | Freeze | Checkpoint | Adopt | Teach
+Event = Allow | Revoke | FindingLabel | Freeze | Checkpoint | Adopt | Teach
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

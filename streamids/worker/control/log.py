@@ -14,7 +14,16 @@ from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.snapshots import Bookmark, Saved, UnusableSnapshotError
 from streamids.pipeline.lessons import Lesson
 from streamids.pipeline.stream import Stream
-from streamids.worker.control.events import Adopt, Allow, Event, Freeze, Revoke, SnapshotName, Teach
+from streamids.worker.control.events import (
+    Adopt,
+    Allow,
+    Event,
+    FindingLabel,
+    Freeze,
+    Revoke,
+    SnapshotName,
+    Teach,
+)
 from streamids.worker.control.feed import ControlFeed
 
 log = logging.getLogger(__name__)
@@ -40,13 +49,7 @@ class ControlLog:
         `state` is kept with the stream's snapshot, and is empty for a new stream. It holds `offset`,
         the next event to apply, and `refused`, the last import or rollback that failed here.
         """
-        if state.get("offset", 0) > self._feed.end:
-            self._feed.catch_up()  # the last owner was ahead of us
-            if state["offset"] > self._feed.end:
-                log.warning("The control topic was made again: %s reads it from its start", _name(stream))
-                state.clear()
-        is_new, start = not state, state.get("offset", 0)
-        state["offset"] = self._feed.end
+        is_new, start = self._advance(state, str(_name(stream)))
         if start == self._feed.end:
             return is_new
         changed = is_new
@@ -64,8 +67,27 @@ class ControlLog:
                     state["refused"] = {"offset": offset, "cause": cause}
         return changed
 
+    def alert_events(self, state: dict[str, Any]) -> list[Event]:
+        """The rules and labels of findings that have come since `state`, which is as in `apply`."""
+        _, start = self._advance(state, "the alert stage")
+        if start == self._feed.end:
+            return []
+        events = self._feed.between(start, self._feed.end)
+        return [event for _, event in events if isinstance(event, Allow | Revoke | FindingLabel)]
+
     def close(self) -> None:
         self._feed.close()
+
+    def _advance(self, state: dict[str, Any], reader: str) -> tuple[bool, int]:
+        """Move `state` to the feed's end. Return whether it was empty, and where it was."""
+        if state.get("offset", 0) > self._feed.end:
+            self._feed.catch_up()  # the last owner was ahead of us
+            if state["offset"] > self._feed.end:
+                log.warning("The control topic was made again: %s reads it from its start", reader)
+                state.clear()
+        is_new, start = not state, state.get("offset", 0)
+        state["offset"] = self._feed.end
+        return is_new, start
 
     def _adopt(self, stream: Stream, offset: int, event: Adopt) -> str | None:
         """Return the cause, if the stream cannot take the model."""
@@ -100,9 +122,9 @@ class ControlLog:
 def _apply_standing(stream: Stream, event: Event) -> None:
     match event:
         case Allow():
-            stream.summariser.allow(event.rule)
+            stream.summariser.rules.allow(event.rule)
         case Revoke():
-            stream.summariser.revoke(event.rule_id)
+            stream.summariser.rules.revoke(event.rule_id)
         case Freeze():
             stream.frozen = event.frozen
 

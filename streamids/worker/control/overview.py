@@ -1,21 +1,27 @@
 """A deployment's models, rules and labels as they stand, read without disturbing it."""
 
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
+from streamids.alerts.shapes import native
+from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition
-from streamids.kafka.reader import TopicReader
+from streamids.kafka.reader import BRIEF, TopicReader
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.snapshots import Manifest
-from streamids.kafka.topics import CONTROL, METRICS
-from streamids.worker.control.client import DETECT, LABEL, by_partition
+from streamids.kafka.topics import ALERTS, CONTROL, METRICS
+from streamids.worker.control.client import ALERT, DETECT, LABEL, by_partition
 from streamids.worker.control.events import Allow, Revoke
 from streamids.worker.control.feed import read_events
 
+# How long an alert or verdict can be labelled or allowed by its id, with a day to spare.
+LOOK_BACK_SECONDS = 8 * 86_400
 _RECENT_METRICS = 2000
 _COUNTS = ("verdicts", "rejected", "skipped")
 
@@ -26,6 +32,8 @@ class Overview:
     """Each stream's status, with `alerting`, and the `time` at which that was so."""
     history: dict[Partition, list[Manifest]]
     labels: dict[str, int]
+    allowed: dict[str, int]
+    """How many of the held alerts each rule has ended."""
 
 
 def read_overview(settings: KafkaSettings) -> Overview:
@@ -51,7 +59,21 @@ def read_overview(settings: KafkaSettings) -> Overview:
         status = newest.notes["status"]
         for name, count in (status["counts"] | {"waiting": status["waiting"]}).items():
             labels[name] = labels.get(name, 0) + count
-    return Overview(partitions, history, labels)
+    grouping = [manifest for manifest in manifests if manifest.stage == ALERT]
+    return Overview(partitions, history, labels, grouping[-1].notes.get("allowed", {}) if grouping else {})
+
+
+def recent_alerts(settings: KafkaSettings) -> dict[str, dict[str, Any]]:
+    """The latest form of each."""
+    return {alert["id"]: alert for alert in published_alerts(settings, time.time() - LOOK_BACK_SECONDS)}
+
+
+def published_alerts(settings: KafkaSettings, since: float = 0) -> Iterator[dict[str, Any]]:
+    with TopicReader(settings, settings.topic(ALERTS), BRIEF) as reader:
+        reader.seek({partition: reader.offset_at(partition, since) for partition in reader.partitions})
+        for message in reader.to_end():
+            with suppress(StreamidsError, ValueError):  # Anyone may have written there.
+                yield native(orjson.loads(message.value() or b""))
 
 
 def standing_rules(settings: KafkaSettings) -> dict[str, Allow]:

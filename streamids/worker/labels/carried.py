@@ -15,8 +15,8 @@ from streamids.errors import StreamidsError
 from streamids.kafka.reader import TopicReader, place_of
 from streamids.pipeline.lessons import GivenVerdict
 from streamids.worker.control import events
+from streamids.worker.control.overview import LOOK_BACK_SECONDS
 
-_LOOK_BACK_SECONDS = 8 * 86_400
 _MOST_IDS = 200_000
 
 Place = tuple[int, int]
@@ -29,14 +29,24 @@ class Carried(NamedTuple):
 
 class Carrier(NamedTuple):
     id: str
-    flows: dict[str, Carried]
+    flows: dict[str, Carried | None]
+    """None for a finding's own sample, which has no features."""
+    finding: tuple[str, str] | None = None
+    """The key and kind, if the message is a finding's alert."""
+
+    def with_features(self) -> dict[str, Carried]:
+        return {name: flow for name, flow in self.flows.items() if flow}
 
 
 def alert_carrier(message: dict[str, Any]) -> Carrier:
     alert = native(message)
     flagged = {"anomaly": True, "warming_up": False}
-    samples = (sample for sample in alert["samples"] if "example" in sample)
-    return Carrier(str(alert["id"]), {str(sample["id"]): _carried(sample | flagged) for sample in samples})
+    flows = {
+        str(sample["id"]): _carried(sample | flagged) if "example" in sample else None
+        for sample in alert["samples"]
+    }
+    finding = (str(alert["finding"]), str(alert["kind"])) if alert["finding"] else None
+    return Carrier(str(alert["id"]), flows, finding)
 
 
 def request_carrier(message: dict[str, Any]) -> Carrier:
@@ -49,7 +59,7 @@ class CarrierIndex:
     def __init__(self, reader: TopicReader, decode: Callable[[dict[str, Any]], Carrier]) -> None:
         self._reader, self._decode = reader, decode
         self._places: OrderedDict[str, Place] = OrderedDict()
-        since = time.time() - _LOOK_BACK_SECONDS
+        since = time.time() - LOOK_BACK_SECONDS
         self._read_to = {partition: reader.offset_at(partition, since) for partition in reader.partitions}
 
     def refresh(self) -> None:
@@ -57,7 +67,7 @@ class CarrierIndex:
         self._reader.seek(self._read_to)
         for message in self._reader.to_end(ends):
             if carrier := self._carrier(message):
-                for name in (*carrier.flows, carrier.id):
+                for name in (*carrier.with_features(), carrier.id):
                     self._places[name] = place_of(message)
                     self._places.move_to_end(name)
                 while len(self._places) > _MOST_IDS:
@@ -67,14 +77,14 @@ class CarrierIndex:
     def place(self, name: str) -> Place | None:
         return self._places.get(name)
 
-    def fetch(self, places: Iterable[Place]) -> dict[Place, dict[str, Carried]]:
-        """The flows in each message that is still there."""
+    def fetch(self, places: Iterable[Place]) -> dict[Place, Carrier]:
+        """The messages that are still there."""
         wanted, found = set(places), {}
         for partition in self._reader.partitions:
             offsets = [offset for number, offset in wanted if number == partition]
             for offset, message in self._reader.at(partition, offsets).items():
                 if carrier := self._carrier(message):
-                    found[partition, offset] = carrier.flows
+                    found[partition, offset] = carrier
         return found
 
     def _carrier(self, message: Message) -> Carrier | None:

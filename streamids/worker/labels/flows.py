@@ -14,7 +14,7 @@ from streamids.kafka.clients import explained, new_consumer
 from streamids.kafka.offsets import committed_offsets
 from streamids.kafka.outbox import output_partition
 from streamids.kafka.reader import TopicReader, place_of
-from streamids.kafka.topics import VERDICTS
+from streamids.kafka.topics import VERDICTS, partition_counts
 from streamids.pipeline.lessons import GivenVerdict, example_of
 from streamids.pipeline.verdicts import verdict_id
 from streamids.worker.labels.carried import Carried
@@ -37,7 +37,7 @@ class FlowFinder:
         first, end, absent = 0, 0, Miss("unknown", f"{source.topic} is not a topic that the workers read")
         messages: dict[int, Message] = {}
         # A label must not make a worker read, and republish, any other topic.
-        if source.topic in self._settings.input_topics:
+        if source.topic in self._settings.input_topics or self._is_read_by_another(source):
             absent = Miss("unknown", f"{source} has no flow at that offset")
             if source.number < 2**31 and self._has_partition(source):
                 first, end = self._reader(source.topic).bounds(source.number)
@@ -64,6 +64,11 @@ class FlowFinder:
                     name, example_of(record, self._settings.stream.features), verdicts[offset], inline
                 )
         return found
+
+    def _is_read_by_another(self, source: Partition) -> bool:
+        """Workers that share a prefix may read different topics, and any of them may get the label."""
+        exists = source.number < partition_counts(self._kafka).get(source.topic, 0)
+        return exists and self._answered(source) is not None
 
     def _has_partition(self, source: Partition) -> bool:
         reader = self._reader(source.topic)

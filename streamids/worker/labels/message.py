@@ -15,6 +15,8 @@ from pydantic import (
 from streamids.errors import StreamidsError
 
 LARGEST = 64 << 10
+# A label from the future could not be corrected until then.
+_CLOCK_SKEW_SECONDS = 3600
 
 
 class Label(BaseModel):
@@ -41,3 +43,11 @@ def read_label(raw: bytes | None) -> Label:
     except ValidationError as error:
         problem = error.errors()[0]
         raise StreamidsError(": ".join([*map(str, problem["loc"]), problem["msg"]])) from None
+
+
+def label_time(label: Label, written: float) -> float:
+    """`written` is the Kafka timestamp of its message."""
+    seconds = label.time.timestamp() if label.time else written
+    if seconds > written + _CLOCK_SKEW_SECONDS:
+        raise StreamidsError("time: it is more than an hour in the future")
+    return seconds

@@ -18,12 +18,11 @@ from streamids.pipeline.verdicts import parse_verdict_id, verdict_id
 from streamids.worker.labels.carried import Carried, CarrierIndex, Place, alert_carrier, request_carrier
 from streamids.worker.labels.flows import FlowFinder
 from streamids.worker.labels.ledger import Ledger
-from streamids.worker.labels.message import Label, read_label
+from streamids.worker.labels.message import Label, label_time, read_label
 from streamids.worker.labels.outcomes import Flow, Miss
 from streamids.worker.settings import WorkerSettings
 
-# A label from the future could not be corrected until then.
-_CLOCK_SKEW_SECONDS = 3600
+_NO_SAMPLES = Miss("unknown", "the alert has no sample flows to learn from; label a verdict instead")
 
 
 @dataclass
@@ -35,6 +34,8 @@ class Resolved:
     flows: list[Flow] = field(default_factory=list)
     versions: list[Place] = field(default_factory=list)
     """For an alert: the messages that its flows came from."""
+    finding: tuple[str, str] | None = None
+    """The key and kind, if the alert is a finding's."""
     miss: Miss | None = None
 
 
@@ -74,23 +75,26 @@ class Resolver:
                 earlier = entry.versions if (entry := ledger.get(name)) else []
                 each.versions = sorted({latest, *((number, offset) for number, offset in earlier)})
         versions = alerts.fetch(place for each, _ in labels for place in each.versions)
-        carried = {name: flow for flows in versions.values() for name, flow in flows.items()}
+        carried = {name: flow for each in versions.values() for name, flow in each.with_features().items()}
         positions = {name: position for _, name in labels if (position := parse_verdict_id(name))}
         named = {verdict_id(*position) for position in positions.values()}
         for index in (alerts, self._index(LABEL_REQUESTS)):
-            for flows in index.fetch(filter(None, map(index.place, named - carried.keys()))).values():
-                carried |= {name: flow for name, flow in flows.items() if name in named}
-        found = self._look_up(named | carried.keys(), carried)
+            for carrier in index.fetch(filter(None, map(index.place, named - carried.keys()))).values():
+                carried |= {name: flow for name, flow in carrier.with_features().items() if name in named}
+        found = self._look_up(named.union(*(carrier.flows for carrier in versions.values())), carried)
         for each, name in labels:
             if name in positions:
                 results = [found[verdict_id(*positions[name])]]
             else:
-                samples = dict.fromkeys(
-                    sample for place in each.versions for sample in versions.get(place, ())
-                )
-                results = [found[sample] for sample in samples if sample in found] or [_no_alert(name)]
+                carriers = [versions[place] for place in each.versions if place in versions]
+                samples = dict.fromkeys(sample for carrier in carriers for sample in carrier.flows)
+                results = [found[sample] for sample in samples if sample in found]
+                results = results or [_NO_SAMPLES if carriers else _no_alert(name)]
+                each.finding = carriers[-1].finding if carriers else None
             each.flows = [result for result in results if isinstance(result, Flow)]
-            each.miss = next((result for result in results if isinstance(result, Miss)), None)
+            # A finding can be labelled even if its flows are gone, or it never had any.
+            if not each.finding:
+                each.miss = next((result for result in results if isinstance(result, Miss)), None)
 
     def _look_up(self, ids: Collection[str], carried: Mapping[str, Carried]) -> dict[str, Flow | Miss]:
         by_source = defaultdict(list)
@@ -119,10 +123,7 @@ def _read(message: Message) -> Resolved:
     resolved = Resolved(place_of(message)[1], message.value(), written)
     try:
         label = read_label(resolved.raw)
-        if label.time:
-            resolved.time = label.time.timestamp()
-        if resolved.time > written + _CLOCK_SKEW_SECONDS:
-            raise StreamidsError("time: it is more than an hour in the future")
+        resolved.time = label_time(label, written)
         resolved.label = label
     except StreamidsError as problem:
         resolved.miss = Miss("invalid", f"not a label: {problem}")

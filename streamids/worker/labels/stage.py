@@ -22,7 +22,7 @@ from streamids.pipeline import snapshot
 from streamids.pipeline.lessons import Lesson
 from streamids.pipeline.rejects import reject_message
 from streamids.worker.control.client import LABEL
-from streamids.worker.control.events import CheckedLesson, Teach
+from streamids.worker.control.events import CheckedLesson, FindingLabel, Teach
 from streamids.worker.labels.ledger import Entry, Ledger
 from streamids.worker.labels.message import Label
 from streamids.worker.labels.outcomes import Outcome
@@ -37,6 +37,7 @@ _AT_ONCE = 1000
 _MOST_WAITING = 10_000
 _RETRY_SECONDS = 3.0
 _RECEIPTS = 50
+_REPEATED: tuple[Outcome, str] = "repeated", "it already had that label"
 
 
 def label_stage(settings: WorkerSettings) -> Stage:
@@ -91,6 +92,11 @@ class Labelling:
         self._ledger.restore(state["ledger"])
         self._cursor, self._end, self._waiting = state["cursor"], state["end"], state["waiting"]
         self._counts, self._receipts = Counter(saved.notes["status"]["counts"]), saved.notes["receipts"]
+
+    def start_over(self) -> None:
+        """The labels topic was created again, so its old offsets mean nothing."""
+        self._cursor = self._end = 0
+        self._waiting, self._receipts = [], []
 
     def status(self) -> dict[str, Any]:
         return {
@@ -159,10 +165,27 @@ class Labelling:
             entry = Entry(each.time, ATTACK, class_name(label.attack_class or ""), [])
         else:
             entry = Entry(each.time, BENIGN, None, [])
-        if each.versions and not self._ledger.record(
-            label.id, entry._replace(versions=list(map(list, each.versions)))
-        ):
-            return "superseded", "a later label stands for that alert"
+        earlier = self._ledger.get(label.id)
+        if each.versions:
+            if not self._ledger.record(label.id, entry._replace(versions=list(map(list, each.versions)))):
+                return "superseded", "a later label stands for that alert"
+            self._announce(each, label, outbox)
+        outcome, detail = self._teach(each, label, entry, outbox)
+        if not each.finding or (outcome != "taught" and earlier and earlier.label == entry.label):
+            return (outcome, detail) if each.flows else _REPEATED
+        effect = "the finding is ended" if entry.label == BENIGN else "the finding stands"
+        return "taught", f"{effect}, and {detail}" if outcome == "taught" else effect
+
+    def _announce(self, each: Resolved, label: Label, outbox: Outbox) -> None:
+        """An alert's label goes to compacted topics too, so that it outlasts the labels topic."""
+        mark = label.model_dump(mode="json", exclude_none=True) | {"time": each.time}
+        outbox.send(self._topic(topics.TRIAGE), mark, f"{label.id}/label")
+        if each.finding:
+            (key, kind), benign = each.finding, label.label == "benign"
+            event = FindingLabel(time=each.time, by=label.by, finding=key, finding_kind=kind, benign=benign)
+            outbox.send(self._topic(topics.CONTROL), event.model_dump(), event.key, partition=0)
+
+    def _teach(self, each: Resolved, label: Label, entry: Entry, outbox: Outbox) -> tuple[Outcome, str]:
         taught = stood = 0
         for flow in each.flows:
             before = self._ledger.get(flow.id)
@@ -186,4 +209,4 @@ class Labelling:
             return "taught", f"every partition's model learns from {taught} flow{'s' * (taught > 1)}"
         if stood == len(each.flows):
             return "superseded", "a later label stands for that id"
-        return "repeated", "it already had that label"
+        return _REPEATED
