@@ -1,8 +1,8 @@
 """What kind of activity the model's anomalous flows are, and how suspicious.
 
 Being unusual is no ground for suspicion, however large or long: findings judge beacons and uploads.
-An alert is medium or above only for a flood, a scan, an attack class that labels have named, or a
-mass of records without addresses, which no finding can judge.
+An alert is medium or above only for a flood, a scan, rapid calls to an outside host that never
+answers, an attack class that labels have named, or a mass of records without addresses.
 """
 
 from math import log10
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from streamids.alerts.aggregate import Aggregate, mostly_unanswered
 from streamids.alerts.distribution import top_share
-from streamids.alerts.keys import Key
+from streamids.alerts.keys import ANY, Key
 from streamids.alerts.kinds import ModelKind
 
 SEVERITIES = {"low": 0, "medium": 40, "high": 60, "critical": 80}
@@ -19,10 +19,16 @@ MEDIUM = SEVERITIES["medium"]
 # The sizes at which each is medium.
 _FLOOD_PER_MINUTE = 300
 _SCAN_BREADTH = 20
+_HAMMERING_CALLS, _HAMMERING_PER_MINUTE = 100, 30
 _MANY_RECORDS = 1000
 # The sizes at which a low alert is given a name.
 _LARGE_UPLOAD = 40_000_000
 _REPEATED_MINUTES = 8
+
+# Clients work through many time and name servers, and keep at it during an outage.
+_SERVER_POOLS = ("udp/123", "udp/53")
+# High takes a flood, or the evidence of a finding, which also sees the flows that the model passed.
+_BELOW_HIGH = SEVERITIES["high"] - 1
 
 _CROWD = 20
 _PER_TENFOLD = 22
@@ -55,9 +61,12 @@ def assess(key: Key, flows: Aggregate) -> Assessment:
         kind, risk = "flood", _above(size) + strength + _FLOOD_POINTS.get(key.direction, _OTHER_FLOOD_POINTS)
     elif _is_probes(key, flows):
         return Assessment("probes", int(5 + 3 * log10(count)))
+    elif key.direction == "outbound" and key.service in _SERVER_POOLS:
+        kind, risk = _harmless_kind(flows), low
     elif (size := _scan_size(flows)) >= 1:
-        # A scan is high only on the evidence of a finding, which sees the flows that the model passed.
-        kind, risk = "scan", min(_above(size) + strength, SEVERITIES["high"] - 1)
+        kind, risk = "scan", min(_above(size) + strength, _BELOW_HIGH)
+    elif (size := _hammering_size(key, flows)) >= 1:
+        kind, risk = "repeated", min(_above(size) + strength, _BELOW_HIGH)
     else:
         kind, risk = _harmless_kind(flows), low
     return Assessment(kind, with_class(risk, flows))
@@ -92,6 +101,13 @@ def _scan_size(flows: Aggregate) -> float:
     tried = max(flows["destinations"]["count"], flows["services"]["count"])
     in_vain = min(tried, flows["unanswered"] / max(flows["sources"]["count"], 1))
     return in_vain / _SCAN_BREADTH
+
+
+def _hammering_size(key: Key, flows: Aggregate) -> float:
+    """Ordinary software backs off from an outside host that does not answer."""
+    one_pair = key.direction == "outbound" and ANY not in (key.source, key.target)
+    rapid = flows["timeline"]["peak"] >= _HAMMERING_PER_MINUTE
+    return flows["unanswered"] / _HAMMERING_CALLS if one_pair and rapid else 0
 
 
 def _harmless_kind(flows: Aggregate) -> ModelKind:

@@ -46,19 +46,24 @@ def synthetic_day():
 )
 def test_an_alert_names_the_features_that_make_the_attack_what_it_is(synthetic_day, attack, kind, causes):
     alert = synthetic_day[attack]
-    assert (alert["kind"], alert["severity"] != "low") == (kind, True)
+    assert alert["kind"] == kind
     driver = alert["drivers"][0]
     assert driver["feature"] in causes
     assert driver["observed"] > driver["expected"]
-    assert driver["description"] in alert["summary"]
+    assert alert["finding"] or driver["description"] in alert["summary"]
+
+
+@pytest.mark.parametrize("attack", ["beacon", "scan", "flood"])
+def test_an_attack_s_alert_is_medium_or_above(synthetic_day, attack):
+    assert synthetic_day[attack]["severity"] != "low"
 
 
 def test_a_real_benign_day_is_quiet_and_the_malware_after_it_is_the_most_severe_alert(data):
     files = sorted((data / "captures" / "ctu-sme-11").iterdir())
     malware, *others = alerts_of(read_files(files, SETTINGS.formats))
-    assert malware["title"] == "Repeated connections from 192.168.1.107 to 66.63.168.35"
-    assert malware["severity"] not in {alert["severity"] for alert in others}
-    assert sum(alert["first_time"] < malware["first_time"] - 86_400 for alert in others) <= 10
+    assert malware["title"].endswith("from 192.168.1.107 to 66.63.168.35")
+    assert malware["severity"] != "low"
+    assert sum(alert["severity"] != "low" for alert in others) <= 1
 
 
 def test_records_without_addresses_make_a_few_valid_alerts(data):

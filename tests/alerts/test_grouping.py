@@ -18,6 +18,7 @@ from tests.alerts.traffic import (
 )
 from tests.schemas import validator
 
+NTP = {"protocol": "udp", "dst_port": 123}
 BATCHES = pytest.mark.parametrize("batch", [3, 40, None])
 
 
@@ -117,6 +118,15 @@ def test_repeated_connections_and_uploads_stand_apart_and_are_low(batch):
     alerts = Deployment().feed(by_time(strays(3), beacon(600), [upload], scan(60, 50)), batch).final()
     assert kinds(alerts) == ["repeated", "scan", "unusual", "unusual", "unusual", "upload"]
     assert [alert["kind"] for alert in alerts if alert["severity"] != "low"] == ["scan"]
+
+
+@pytest.mark.parametrize(
+    ("every", "fields", "severity"),
+    [(1, {}, "medium"), (60, {}, "low"), (1, {"direction": "internal"}, "low"), (1, NTP, "low")],
+)
+def test_rapid_calls_to_an_outside_host_that_never_answers_are_suspicious(every, fields, severity):
+    [alert] = Deployment().feed(beacon(150, every, **UNANSWERED, **fields)).final()
+    assert alert["severity"] == severity
 
 
 def test_flows_like_a_labelled_attack_are_medium():
@@ -220,10 +230,10 @@ def test_a_one_way_sensor_s_replies_join_the_alert_of_their_calls():
 
 
 def test_failing_calls_to_a_pool_of_servers_are_not_an_alert_each():
-    servers = [beacon(30, 120, dst_ip=address(n), dst_port=123, **UNANSWERED) for n in range(7)]
-    for batch in (20, None):
-        alerts = Deployment().feed(by_time(*servers), batch).final()
-        assert (len(alerts), sum(alert["flows"] for alert in alerts)) == (1, 210)
+    servers = [beacon(30, 120, dst_ip=address(n), **NTP, **UNANSWERED) for n in range(30)]
+    for batch in (50, None):
+        [alert] = Deployment().feed(by_time(*servers), batch).final()
+        assert (alert["flows"], alert["severity"]) == (900, "low")
 
 
 def test_probes_stay_low_on_a_public_network_that_is_not_set_as_home():
