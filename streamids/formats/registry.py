@@ -10,6 +10,7 @@ _NAMES = (
     "filebeat_modules:ZEEK",
     "filebeat_modules:SURICATA",
     "zeek:SENSOR",
+    "security_onion:SENSOR",
     "suricata:SENSOR",
     "pcap:SENSOR",
     "goflow:SENSOR",

@@ -3,9 +3,11 @@
 import socket
 
 import communityid
+import orjson
 import pytest
 
 from streamids.alerts.community import community_id
+from streamids.formats.messages import MessageParser
 from streamids.formats.sensors import (
     argus,
     aws_vpc,
@@ -14,8 +16,11 @@ from streamids.formats.sensors import (
     filebeat_modules,
     goflow,
     nfdump,
+    security_onion,
     unsw,
+    zeek,
 )
+from streamids.formats.settings import FormatSettings
 from tests.formats import writers
 from tests.formats.reading import parse, read_bytes
 
@@ -237,3 +242,21 @@ def test_argus_icmp_for_ipv6():
 def test_no_community_id_where_the_icmp_type_is_not_logged():
     row = one(aws_vpc.SENSOR.example, protocol=1, srcport=0, dstport=0)
     assert (row["src_port"], row["dst_port"], community_id(row)) == (None, None, None)
+
+
+def test_security_onion_keeps_zeeks_units_under_other_names():
+    assert one(security_onion.SENSOR.example) == one(zeek.SENSOR.example)
+
+
+def test_names_from_filebeats_modules():
+    ends = {"@timestamp": "2023-11-14T22:13:20Z", "network": {"transport": "tcp"}}
+    ends |= {side: FILEBEAT[side] for side in ("source", "destination")}
+    records = [
+        ends | {"zeek": {"dns": {"query": "a.example", "answers": ["192.0.2.7"]}}},
+        ends | {"zeek": {"ssl": {"server": {"name": "b.example"}}}},
+        ends | {"zeek": {"http": {"trans_depth": 1}}, "url": {"domain": "c.example", "original": "/"}},
+        ends | {"suricata": {"eve": {"event_type": "http"}}, "url": {"domain": "d.example", "original": "/"}},
+    ]
+    parsed = MessageParser(FormatSettings()).parse(list(map(orjson.dumps, records)))
+    assert parsed.names["name"].to_list() == ["a.example", "b.example", "c.example", "d.example"]
+    assert (parsed.names["answers"][0].to_list(), parsed.records, parsed.skipped) == (["192.0.2.7"], [], 4)

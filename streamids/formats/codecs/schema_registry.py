@@ -17,6 +17,7 @@ with needs_extra("registry"):
     from streamids.formats.codecs.protobuf import ProtobufSchema
 
 _DEFAULTS = {"timeout": 5, "max.retries": 0}
+_NUMERIC = ("timeout", "retries", "capacity", ".ms", ".sec")
 _NO_SUCH_SCHEMA = (40401, 40402, 40403)
 # A replica of the registry may not have a new schema yet, so an id that it lacks is soon asked for again.
 _FORGET_FAULT_SECONDS = 10
@@ -25,8 +26,8 @@ _MAX_FAULTS = 10_000
 
 class Registry:
     def __init__(self, url: str, properties: dict[str, str]) -> None:
-        numbers = {name: int(value) for name, value in properties.items() if value.isdecimal()}
         try:
+            numbers = {name: float(value) for name, value in properties.items() if name.endswith(_NUMERIC)}
             self._client = SchemaRegistryClient({**_DEFAULTS, **properties, **numbers, "url": url})
         except (ValueError, TypeError, OSError) as error:
             raise StreamidsError(f"--schema-registry-property: {error}") from None
