@@ -17,14 +17,12 @@ import numpy as np
 from streamids.detectors.contract import CHUNK, FREE_LABELS, Explanation, Scores
 from streamids.detectors.label_schedule import evenly_requested
 from streamids.detectors.settings import DetectorSettings
-from streamids.errors import StreamidsError
+from streamids.extras import needs_extra
 from streamids.features.space import NO_CLASS, FeatureSpace, Rows
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 
-try:
+with needs_extra("river"):
     from river import naive_bayes, tree
-except ImportError:
-    raise StreamidsError("this detector needs River: install streamids with its `river` extra") from None
 
 
 @dataclass

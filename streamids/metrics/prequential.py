@@ -110,7 +110,13 @@ class Prequential:
     ) -> None:
         """Judge a past verdict, as it was given, by a late or corrected label."""
         before, after = _outcome(np.array([old, new]), anomaly, warming_up)
-        for place in np.flatnonzero(self._recent.offset == offset):
+        places = np.flatnonzero(self._recent.offset == offset)
+        if len(places) > 1 and score is not None:
+            # The records of one message share an offset. Two with one score and outcome count alike.
+            places = places[self._recent.score[places] == np.float32(score)]
+        if len(places) > 1:
+            places = places[self._recent.outcome[places] == before][-1:]
+        for place in places:
             before, self._recent.outcome[place] = self._recent.outcome[place], after
             if place >= _HISTORY:
                 return
@@ -140,7 +146,10 @@ def _reports(totals: _Totals, verdicts: _Verdicts) -> list[Report]:
         np.vstack([rolling_counts, cumulative_counts]), np.vstack([rolling_scores, cumulative_scores])
     )
     windows = len(rolling_counts)
-    last = np.minimum(np.arange(windows) * WINDOW + ROLLING - 1, verdicts.offset.argmax())
+    last = np.minimum(
+        np.arange(windows) * WINDOW + ROLLING - 1,
+        len(verdicts.offset) - 1 - (verdicts.offset[::-1] >= 0).argmax(),
+    )
     return [
         {
             "offset": offset if offset >= 0 else None,

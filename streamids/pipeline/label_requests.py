@@ -26,7 +26,7 @@ class LabelRequests:
     def choose(self, model: Model, tested: Tested, frame: pl.DataFrame) -> list[dict[str, Any]]:
         """`frame` is the batch in `tested`, with its offsets."""
         shown = pl.DataFrame(
-            [frame[name] for name in ("offset", "sensor_id", *FLOW_COLUMNS) if name in frame]
+            [frame[name] for name in ("offset", "part", "sensor_id", *FLOW_COLUMNS) if name in frame]
         )
         earlier = self._open_chunk[len(self._open_chunk) - tested.carried :]
         still_open = tested.rows.size % CHUNK
@@ -55,6 +55,7 @@ class LabelRequests:
             requests.append(
                 {
                     "offset": flow.pop("offset"),
+                    "part": flow.pop("part", None),
                     "sensor_id": flow.pop("sensor_id"),
                     "score": float(tested.scores.score[place]),
                     "threshold": float(tested.scores.threshold[place]),

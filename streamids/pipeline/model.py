@@ -100,7 +100,7 @@ class Model:
         ]
 
     def status(self) -> dict[str, Any]:
-        return self._detector.status(self._state)
+        return self._detector.status(self._state) | {"clock_fault": self.encoder.clock_monitor.current}
 
     def size(self) -> int:
         """Bytes in the detector's arrays."""

@@ -79,11 +79,16 @@ def command(
     from streamids.evaluation.comparison import Comparison
     from streamids.pipeline.verdicts import verdict_text
 
+    if report:
+        # Here, so that a missing extra is named before the run.
+        from streamids.evaluation.report.page import Recipe, render
     if len(detector) > 1 and (verdicts or save_model or settings.model):
         raise click.UsageError("--verdicts, --save-model and --model take one --detector")
     if (save_model or settings.baseline) and (unstorable := EVALUATE_ONLY.intersection(detector)):
         raise click.UsageError(f"{min(unstorable)} takes neither --save-model nor --baseline; try --train")
     file_runs.check_outputs((verdicts, save_model, report), (*files, *train, *settings.baseline))
+    if settings.model:
+        file_runs.check_outputs((verdicts, report), [settings.model])
 
     inline = "none" if labels == 0 else "all" if labels == 1 else "requested"
     each = [
@@ -111,8 +116,6 @@ def command(
         )
     (summaries.print_json if as_json else _print_tables)(summary)
     if report:
-        from streamids.evaluation.report.page import Recipe, render
-
         share = f"{labels * 100:g}%"
         words: list[Any] = ["evaluate", *files, "--labels", share]
         words += [word for name in detector for word in ("--detector", name)]
