@@ -43,8 +43,9 @@ spec:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 5
           resources:
-            requests: {cpu: "1", memory: 1Gi}
-            limits: {memory: 1536Mi}
+            # 512Mi of each is for the profiles, which any worker may be given: see --profile-memory.
+            requests: {cpu: "1", memory: 1536Mi}
+            limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
