@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from streamids.alerts.aggregate import SAMPLES, Aggregate, merged
+from streamids.alerts.aggregate import SAMPLES
 from streamids.alerts.alert import Alert, Message, published_listing
-from streamids.alerts.assessment import assess, with_class
+from streamids.alerts.assessment import with_class
 from streamids.alerts.finding import Finding
 from streamids.alerts.flow_alert import FlowAlert, model_view, published_sample
 from streamids.formats.records import FLOW, FLOW_COLUMNS
@@ -21,12 +21,14 @@ _LISTINGS = ("sources", "destinations", "services", "names")
 class FindingAlert(Alert):
     finding: Finding
     withdrawn: bool = False
-    flagged: Aggregate | None = None
-    """Its flows that the model found anomalous."""
-    flood_risk: int = 0
-    """No finding looks for floods, so the model's word on one stands."""
+    flagged: FlowAlert | None = None
+    """Its flows that the model found anomalous, as the alert that they would be by themselves."""
     relayed: bool = False
     """The model saw it at a proxy or resolver, among the host's other traffic there."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.flagged, dict):
+            self.flagged = FlowAlert(**self.flagged)
 
     @property
     def key(self) -> str:
@@ -36,21 +38,25 @@ class FindingAlert(Alert):
         return self.finding
 
     def add(self, other: FlowAlert) -> None:
-        self.flagged = merged(self.flagged, other.flows) if self.flagged else other.flows
+        if self.flagged:
+            self.flagged.add(other)
+        else:
+            self.flagged = other.under(other.key)
+        self.flagged.reassess()
         self.relayed |= other.key.direction == "internal" and self.finding["names"]["count"] > 0
-        kind, risk = assess(other.key, self.flagged)
-        if kind == "flood" and not self.relayed:
-            self.flood_risk = max(self.flood_risk, risk)
 
     def reassess(self) -> None:
-        risk = self._found_risk()
-        self.risk = max(with_class(risk, self.flagged) if self.flagged else risk, self.flood_risk)
+        self.risk = self._found_risk()
+        if self.flagged:
+            # No finding looks for floods, so the model's word on one stands.
+            floods = self.flagged.kind == "flood" and not self.relayed
+            self.risk = max(with_class(self.risk, self.flagged.flows), self.flagged.risk * floods)
 
     def content(self) -> Message:
         finding: dict[str, Any] = dict(self.described())
         unknown = dict.fromkeys(["sensor_id", *FLOW_COLUMNS])
         own = [published_sample(unknown | sample) for sample in finding["samples"] or ()]
-        seen: Message = model_view(self.flagged) if self.flagged else {"max_score": 0.0, "samples": []}
+        seen: Message = model_view(self.flagged.flows) if self.flagged else {"max_score": 0.0, "samples": []}
         # The model's samples carry their host context, so a label teaches more from them.
         samples: dict[str, Message] = {}
         for sample in (own or seen["samples"]) if self.relayed else seen["samples"] + own:

@@ -38,13 +38,16 @@ class FindingIndex:
         self._settle(alert)
         return self._outbreak_with(alert) or alert
 
-    def withdraw(self, key: str) -> None:
+    def withdraw(self, key: str) -> FlowAlert | None:
+        """Return what the model saw of it, which now needs another alert."""
         if (alert := self._by_key.get(key)) is None or alert.withdrawn:
-            return
+            return None
         if isinstance(alert, Outbreak):
             del alert.members[key], self._by_key[key]
         alert.withdrawn = not (isinstance(alert, Outbreak) and alert.members)
+        flagged, alert.flagged = (alert.flagged, None) if alert.withdrawn else (None, alert.flagged)
         self._settle(alert)
+        return flagged
 
     def related(self, alert: FlowAlert) -> list[tuple[FindingAlert, Coverage]]:
         """The findings that may cover some of these flows: those with one peer first, then by risk."""
@@ -121,7 +124,8 @@ class FindingIndex:
             self.forget(alert)
             if outbreak.admit(alert.finding):
                 self._by_key[alert.key] = outbreak
-            outbreak.flagged = outbreak.flagged or alert.flagged
+            if alert.flagged:
+                outbreak.add(alert.flagged)
             self._held.retire(alert, outbreak)
         self._settle(outbreak)
 

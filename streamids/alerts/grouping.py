@@ -49,7 +49,8 @@ class Grouper:
                 case "finding":
                     found |= self._findings.place(summary) is not None
                 case "withdrawal":
-                    self._findings.withdraw(summary["key"])
+                    if flagged := self._findings.withdraw(summary["key"]):
+                        self._place(flagged)
                 case "watermark":
                     self._close_behind(summary["stream"], summary["clock"])
                 case _:
@@ -122,9 +123,11 @@ class Grouper:
     def _take_flows(self, summary: dict[str, Any]) -> None:
         if self._marks.is_new(summary):
             given = {name: summary[name] for name in ("key", "flows", "stream", "clock")}
-            new = FlowAlert(id="", topics=[summary["stream"].partition(":")[0]], **given)
-            if not self._give_to_finding(new):
-                self._flows.place(new)
+            self._place(FlowAlert(id="", topics=[summary["stream"].partition(":")[0]], **given))
+
+    def _place(self, new: FlowAlert) -> None:
+        if not self._give_to_finding(new):
+            self._flows.place(new)
 
     def _give_to_finding(self, alert: FlowAlert) -> bool:
         """The same behaviour is one alert, whether the model or a finding saw it first."""

@@ -42,6 +42,7 @@ class Outbreak(FindingAlert):
     targets: Distribution = field(default_factory=lambda: distribution({}))
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.members = {key: Member(*member) for key, member in self.members.items()}
 
     def admit(self, found: Finding) -> bool:

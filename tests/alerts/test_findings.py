@@ -104,6 +104,16 @@ def test_what_both_the_model_and_a_finding_saw_is_one_alert(name, found_after):
     assert all("example" in sample for sample in alert["samples"])
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_model_s_flows_follow_a_finding_that_gets_a_name(order):
+    named = finding(peer="evil.example", names=listing("evil.example"))
+    run = Deployment().tell(finding()).feed(calls())
+    [alert] = run.tell(*[withdrawal(finding()), named][::order]).final()
+    assert (alert["peer"], len(alert["samples"])) == ("evil.example", 8)
+    [alert] = run.tell(withdrawal(named)).final()
+    assert (alert["kind"], alert["flows"]) == ("repeated", 30)
+
+
 def test_a_finding_goes_on_under_the_id_of_the_model_s_alert():
     run = Deployment().feed(calls()).tell(finding())
     first, second = run.messages

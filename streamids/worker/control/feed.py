@@ -17,7 +17,7 @@ from streamids.worker.control.events import EVENTS, Event
 log = logging.getLogger(__name__)
 
 _IN_MEMORY = 2000
-# Each step of `end` costs a snapshot of every partition, so a stream of lessons is taken in lots.
+# Each step of `end` costs a snapshot of every partition, so lessons are gathered for this long first.
 _LESSON_SECONDS = 2.0
 
 
@@ -28,6 +28,7 @@ class ControlFeed:
         self.end = self._received = self._remembered_from = 0
         self._held_until = 0.0
         self._recent: deque[tuple[int, Event]] = deque()
+        self.topic_id = self._reader.topic_id
         self._start_at_end()
 
     def poll(self) -> None:

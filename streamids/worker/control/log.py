@@ -82,11 +82,14 @@ class ControlLog:
         """Move `state` to the feed's end. Return whether it was empty, and where it was."""
         if state.get("offset", 0) > self._feed.end:
             self._feed.catch_up()  # the last owner was ahead of us
-            if state["offset"] > self._feed.end:
-                log.warning("The control topic was made again: %s reads it from its start", reader)
-                state.clear()
+        # Earlier releases stored no id, and not every broker gives one.
+        topic_id = self._feed.topic_id
+        replaced = topic_id and state.get("topic_id") not in (None, topic_id)
+        if replaced or state.get("offset", 0) > self._feed.end:
+            log.warning("The control topic was made again: %s reads it from its start", reader)
+            state.clear()
         is_new, start = not state, state.get("offset", 0)
-        state["offset"] = self._feed.end
+        state.update(offset=self._feed.end, topic_id=topic_id)
         return is_new, start
 
     def _adopt(self, stream: Stream, offset: int, event: Adopt) -> str | None:
