@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import orjson
 
 from tests.apache_kafka.deployment import Deployment
+from tests.faults.findings import scanned, standing
 
 TOLERANCE = 1e-6
 
@@ -25,18 +26,27 @@ class Audit:
     repeated_alert_updates: int
     changed_verdicts: int
     largest_score_difference: float
+    findings: int
+    findings_unlike_an_undisturbed_run: int
+    findings_unlike_scan: int
 
     @property
     def passed(self):
         faults = (self.lost, self.doubled, self.out_of_order, self.miscounted_partitions)
         faults += (self.repeated_alert_updates, self.changed_verdicts)
-        return self.verdicts > 0 and not any(faults) and self.largest_score_difference <= TOLERANCE
+        faults += (self.findings_unlike_an_undisturbed_run, self.findings_unlike_scan)
+        return (
+            self.verdicts > 0
+            and self.findings > 0
+            and not any(faults)
+            and self.largest_score_difference <= TOLERANCE
+        )
 
 
 def audit(deployment, options):
     with closing(Deployment(deployment.address, deployment.folder)) as calm:
         calm.run("worker", "--until-end", "--topic", deployment.topic("flows"), *options, timeout=1800)
-        expected = dict(_answers(calm))
+        expected, expected_findings = dict(_answers(calm)), standing(calm.read("alerts"))
     given = _answers(deployment)
     times, found = Counter(place for place, _ in given), dict(given)
     scored = [(found[at], verdict) for at, verdict in expected.items() if verdict and found.get(at)]
@@ -44,11 +54,13 @@ def audit(deployment, options):
     for (partition, offset), verdict in given:
         if verdict:
             offsets[partition].append(offset)
-    sizes = Counter(message.partition() for message in deployment.messages("flows"))
+    inputs, alerts = deployment.messages("flows"), deployment.read("alerts")
+    sizes, findings = Counter(message.partition() for message in inputs), standing(alerts)
+    usable = [each.value() for each in inputs if found.get((each.partition(), each.offset()), True)]
     counts = {metrics["partition"]: metrics for metrics in deployment.read("metrics")}
     skips = Counter({partition: metrics["skipped"] for partition, metrics in counts.items()})
     answered = Counter(partition for partition, _ in times)
-    updates = Counter((alert["id"], alert["revision"]) for alert in deployment.read("alerts"))
+    updates = Counter((alert["id"], alert["revision"]) for alert in alerts)
     return Audit(
         messages=sizes.total(),
         verdicts=sum(map(len, offsets.values())),
@@ -65,7 +77,17 @@ def audit(deployment, options):
         changed_verdicts=len(expected.keys() ^ found.keys())
         + sum(ours[1:] != calm[1:] for ours, calm in scored),
         largest_score_difference=max((abs(ours[0] - calm[0]) for ours, calm in scored), default=0.0),
+        findings=len(findings),
+        findings_unlike_an_undisturbed_run=_differences(findings, expected_findings),
+        findings_unlike_scan=_differences(findings, scanned(deployment, usable)),
     )
+
+
+def _differences(found, expected):
+    different = sorted(key for key in found.keys() | expected.keys() if found.get(key) != expected.get(key))
+    for key in different:
+        print(f"{key}: {found.get(key)}, not {expected.get(key)}")
+    return len(different)
 
 
 def _answers(deployment):

@@ -1,11 +1,12 @@
-"""Keeps input flowing to every partition while the faults strike."""
+"""Keeps input flowing to every partition while the faults strike, and then sends the rest of the capture."""
 
 import threading
-from itertools import count
+from itertools import count, cycle, islice
 
 from confluent_kafka import Producer
 
-from tests.worker.traffic import NOT_A_FLOW, flows
+from tests.faults.findings import capture
+from tests.worker.traffic import NOT_A_FLOW
 
 UNUSABLE = (None, b"", b"not JSON", b'{"ts": ', NOT_A_FLOW)
 PAUSE = 0.2
@@ -28,7 +29,7 @@ class Feeder:
         self._thread = threading.Thread(target=self._feed)
 
     def __enter__(self):
-        flows(1)
+        capture()
         self._thread.start()
         return self
 
@@ -38,10 +39,11 @@ class Feeder:
         self._producer.flush(120)
 
     def _feed(self):
+        lines = cycle(capture())
         for turn in count():
-            if self._done.wait(PAUSE):
+            if self._done.wait(PAUSE) and turn * self._at_once >= len(capture()):
                 return
-            values = flows(self._at_once, turn * self._at_once)
+            values = list(islice(lines, self._at_once))
             if turn % 3 == 0:
                 values.append(UNUSABLE[turn % len(UNUSABLE)])
             for value in values:
