@@ -30,11 +30,11 @@ class Lane:
         self._requests = LabelRequests(settings.label_requests_per_hour)
         self._topic, self._partition = topic, partition
 
-    def detect(
+    def answer(
         self,
         records: pl.DataFrame,
         positions: pl.DataFrame,
-        learn: bool,
+        tested: Tested,
         summariser: Summariser,
         is_new: NDArray[np.bool_] | None,
     ) -> tuple[Output, pl.DataFrame]:
@@ -42,7 +42,6 @@ class Lane:
 
         `positions` has each record's `offset` and `part`.
         """
-        tested = self.model.test_then_train(records, learn)
         scores = tested.new_scores
         added = {
             **positions.to_dict(),

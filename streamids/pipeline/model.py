@@ -23,14 +23,18 @@ DRIVERS = 4
 
 
 @dataclass(frozen=True)
-class Tested:
-    """The open chunk's earlier rows, then one batch."""
+class Window:
+    """The open chunk's earlier rows, then one batch. Every CHUNK rows are a chunk."""
 
     rows: Rows
-    scores: Scores
     carried: int
     features: pl.DataFrame
     """Of the batch alone."""
+
+
+@dataclass(frozen=True)
+class Tested(Window):
+    scores: Scores
 
     @property
     def new_scores(self) -> Scores:
@@ -46,13 +50,16 @@ class Model:
         self._state = self._detector.init()
         self._open_chunk = Rows.blank(self.encoder.space)
 
-    def test_then_train(self, records: pl.DataFrame, learn: bool) -> Tested:
+    def window(self, records: pl.DataFrame) -> Window:
         features = self.encoder.derive(records)
         carried = self._open_chunk.size
         rows = self._open_chunk.followed_by(self._rows(features, records))
-        self._state, scores = self._detector.run(self._state, rows, learn)
         self._open_chunk = rows.take(np.arange(rows.size - rows.size % CHUNK, rows.size))
-        return Tested(rows, scores, carried, features)
+        return Window(rows, carried, features)
+
+    def test_then_train(self, window: Window, learn: bool) -> Tested:
+        self._state, scores = self._detector.run(self._state, window.rows, learn)
+        return Tested(window.rows, window.carried, window.features, scores)
 
     def fit(self, records: pl.DataFrame) -> None:
         """Train ahead of the stream: at once where the detector has a way to, else chunk by chunk."""

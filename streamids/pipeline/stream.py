@@ -19,7 +19,7 @@ from streamids.metrics.prequential import Prequential, Report
 from streamids.pipeline import snapshot
 from streamids.pipeline.lane import Lane
 from streamids.pipeline.lessons import Lesson
-from streamids.pipeline.model import Model, stored_layout
+from streamids.pipeline.model import Model, Tested, Window, stored_layout
 from streamids.pipeline.offset_ranges import OffsetRanges
 from streamids.pipeline.output import Message, Output
 from streamids.pipeline.rejects import reject_message
@@ -44,6 +44,7 @@ class Stream:
         self._lanes: dict[str, Lane] = {}
         self._counts = {"verdicts": 0, "rejected": 0, "skipped": 0}
         self._had = OffsetRanges()
+        self._earlier_tables: set[Layout] = set()
         self._warnings: set[str] = set()
         for stored in starting_models(settings):
             self._adopt_model(stored)
@@ -54,20 +55,38 @@ class Stream:
         return {name: lane.model for name, lane in self._lanes.items()}
 
     def consume(self, values: Sequence[bytes | None], offsets: NDArray[np.int64]) -> Output:
-        tables = {table.layout for table in self._parser.reader.tables}
-        parsed = self._parser.parse(values, origin=self.topic)
-        output = self.process(parsed, offsets)
+        parsed = self.parse(values)
+        return self.answer(parsed, self.test_then_train(self.window(parsed)), offsets)
+
+    def process(self, parsed: Parsed, offsets: NDArray[np.int64] | None = None) -> Output:
+        """For records that were parsed elsewhere. Without `offsets`, a record's offset is its `index`."""
+        return self._answer_records(parsed, self.test_then_train(self.window(parsed)), offsets)
+
+    def parse(self, values: Sequence[bytes | None]) -> Parsed:
+        self._earlier_tables = {table.layout for table in self._parser.reader.tables}
+        return self._parser.parse(values, origin=self.topic)
+
+    def window(self, parsed: Parsed) -> list[tuple[Model, Window]]:
+        models = [self._lane(records.layout).model for records in parsed.records]
+        return [(model, model.window(each.frame)) for model, each in zip(models, parsed.records, strict=True)]
+
+    def test_then_train(self, windows: list[tuple[Model, Window]]) -> list[Tested]:
+        return [model.test_then_train(window, learn=not self.frozen) for model, window in windows]
+
+    def answer(self, parsed: Parsed, tested: list[Tested], offsets: NDArray[np.int64]) -> Output:
+        output = self._answer_records(parsed, tested, offsets)
         if parsed.rejects:
             positions = _positions(np.array([reject.index for reject in parsed.rejects]), parsed, offsets)
             output.rejects = [
                 reject_message(reject, self.topic, self.partition, *position)
                 for reject, position in zip(parsed.rejects, positions.iter_rows(), strict=True)
             ]
-        self._forget_strays(tables.union(records.layout for records in parsed.records))
+        self._forget_strays(self._earlier_tables.union(records.layout for records in parsed.records))
         return output
 
-    def process(self, parsed: Parsed, offsets: NDArray[np.int64] | None = None) -> Output:
-        """Without `offsets`, a record's offset is its `index`."""
+    def _answer_records(
+        self, parsed: Parsed, tested: list[Tested], offsets: NDArray[np.int64] | None
+    ) -> Output:
         self._counts["verdicts"] += sum(records.frame.height for records in parsed.records)
         self._counts["rejected"] += len(parsed.rejects)
         self._counts["skipped"] += parsed.skipped
@@ -76,17 +95,17 @@ class Stream:
         if is_new is not None and parsed.places:
             is_new = is_new[parsed.places.messages]
         output.activity = self._activity_without_verdicts(parsed, is_new)
-        for records in parsed.records:
+        for records, scores in zip(parsed.records, tested, strict=True):
             if self._started_with and records.layout.name not in self._started_with:
                 self._warn_once(
                     f"the baseline or saved model is for {', '.join(self._started_with)} records; "
                     f"the {records.layout.name} records in {self.topic} get a model of their own"
                 )
             lane, index = self._lane(records.layout), records.frame["index"].to_numpy()
-            part, scored = lane.detect(
+            part, scored = lane.answer(
                 records.frame,
                 _positions(index, parsed, offsets),
-                not self.frozen,
+                scores,
                 self.summariser,
                 None if is_new is None else is_new[index],
             )

@@ -8,7 +8,7 @@ import orjson
 
 from streamids.alerts.grouping import Grouper
 from streamids.alerts.shapes import alert_id
-from streamids.kafka.batches import Batch, Partition
+from streamids.kafka.batches import Partition
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
@@ -37,9 +37,9 @@ class Alerting:
         self._is_new, self._is_reviewed = True, False
         self._pause, self._next_publication = _SHORTEST_PAUSE, 0.0
 
-    def process(self, batch: Batch, outbox: Outbox) -> None:
+    def group(self, summaries: list[dict[str, Any]]) -> None:
         self._recall_published()
-        self._grouper.take([orjson.loads(value) for value in batch.values if value], time.time())
+        self._grouper.take(summaries, time.time())
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         self._recall_published()

@@ -5,19 +5,14 @@ failed, so it is switched off, along with the web server and the tables that res
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import faust
 import mode
 from faust.app.base import BootStrategy
 
-from streamids.worker.loop import Agent, TransactionLoop
-
-
-class _Job(NamedTuple):
-    work: Callable[[], None]
-    done: asyncio.Future[None]
+from streamids.worker.agents import add_agents
+from streamids.worker.loop import TransactionLoop
 
 
 class _AgentsOnly(BootStrategy):
@@ -49,12 +44,13 @@ async def run_app(name: str, transactions: TransactionLoop, services: Sequence[m
     """Run until the transaction loop ends, and raise whatever ended it."""
     # The transport is never used, but Faust imports it, and its default one does not import.
     app = _App(name, broker="confluent://unused", agent_supervisor=mode.CrashingSupervisor)
-    agents = {stage.name: _add_agent(app, stage.name, transactions) for stage in transactions.stages.all}
+    channels = {stage.name: app.channel(maxsize=1) for stage in transactions.stages.all}
+    add_agents(app, channels, transactions.work)
     for service in services:
         app.add_dependency(service)
     try:
         await app.start()
-        running = asyncio.ensure_future(transactions.run(agents))
+        running = asyncio.ensure_future(transactions.run(channels))
         # An agent or a service that crashes takes the app with it.
         crashed = asyncio.ensure_future(app.wait_until_stopped())
         await asyncio.wait([running, crashed], return_when=asyncio.FIRST_COMPLETED)
@@ -63,23 +59,3 @@ async def run_app(name: str, transactions: TransactionLoop, services: Sequence[m
         await running
     finally:
         await app.stop()
-
-
-def _add_agent(app: faust.App, name: str, transactions: TransactionLoop) -> Agent:
-    """The agent takes a job at a time from its channel. Its failures go to whoever waits for the job."""
-    channel = app.channel(maxsize=1)
-
-    @app.agent(channel, name=name)
-    async def agent(jobs: Any) -> None:
-        async for job in jobs:
-            try:
-                job.done.set_result(await transactions.on_thread(job.work))
-            except Exception as failure:
-                job.done.set_exception(failure)
-
-    async def submit(work: Callable[[], None]) -> None:
-        job = _Job(work, asyncio.get_running_loop().create_future())
-        await channel.put(job)  # type: ignore[arg-type]  # streams pass on what is not an event as it is
-        await job.done
-
-    return submit

@@ -8,6 +8,7 @@ from streamids.kafka import topics
 from streamids.kafka.batches import Batch, Partition
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
+from streamids.pipeline.output import Output
 from streamids.pipeline.stream import Stream
 from streamids.pipeline.verdicts import verdict_lines
 from streamids.profiles import activity
@@ -28,12 +29,11 @@ class Detect:
         self._settings, self._status, self._source = settings, status, source
         self._topic = settings.kafka.topic
         self._apply_control = apply_control
-        self._stream = Stream(settings.stream, *source)
+        self.stream = Stream(settings.stream, *source)
         self._control: dict[str, Any] = {}
         self._unreported_since: float | None = None
 
-    def process(self, batch: Batch, outbox: Outbox) -> None:
-        output = self._stream.consume(batch.values, batch.offsets)
+    def publish(self, output: Output, batch: Batch, outbox: Outbox) -> None:
         verdicts = output.verdicts
         outbox.counts.update(
             messages=len(batch.values),
@@ -61,30 +61,30 @@ class Detect:
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         is_new = not self._control
-        changed = self._apply_control(self._stream, self._control, outbox)
+        changed = self._apply_control(self.stream, self._control, outbox)
         since = self._unreported_since
         is_due = since is not None and (final or time.monotonic() - since >= REPORT_SECONDS)
         if is_due or (changed and not is_new):
-            self._send_metrics(self._stream.report(), outbox)
+            self._send_metrics(self.stream.report(), outbox)
             self._unreported_since = None
         return changed
 
     def dump(self) -> Saved:
-        stream = self._stream
+        stream = self.stream
         notes = {"control": self._control, "status": stream.status(), "alerting": stream.summariser.status()}
         # Whoever takes over owes the metrics message that was still to come.
         return Saved(stream.dump(), notes | {"unreported": self._unreported_since is not None})
 
     def restore(self, saved: Saved) -> None:
-        self._stream.restore(saved.blob)
+        self.stream.restore(saved.blob)
         self._control = saved.notes["control"]
         self._unreported_since = time.monotonic() if saved.notes.get("unreported") else None
 
     def start_over(self) -> None:
-        self._stream.start_over()
+        self.stream.start_over()
 
     def status(self) -> dict[str, Any]:
-        return self._stream.status()
+        return self.stream.status()
 
     def _send_metrics(self, messages: list[dict[str, Any]], outbox: Outbox) -> None:
         own = {"time": time.time(), "lag": self._status.partitions[DETECT][self._source].lag}

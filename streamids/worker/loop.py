@@ -4,19 +4,20 @@ import asyncio
 import logging
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
+
+from faust.types import ChannelT
 
 from streamids.errors import StreamidsError
 from streamids.formats.codecs.errors import RegistryDownError
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.source import Polled
+from streamids.worker.delivery import Delivery, WorkThread
 from streamids.worker.end_offsets import EndOffsets
-from streamids.worker.labels.head_start import HeadStart
+from streamids.worker.labels.catch_up import LabelCatchUp
 from streamids.worker.member import Member
 from streamids.worker.session import Session
 from streamids.worker.settings import WorkerSettings
@@ -25,8 +26,7 @@ from streamids.worker.status import WorkerStatus
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
-Agent = Callable[[Callable[[], None]], Awaitable[None]]
+Channels = Mapping[str, ChannelT[Any]]
 
 TICK_SECONDS = 0.25
 # So many failures in a row, with Kafka in reach and nothing achieved in between, will not pass.
@@ -37,25 +37,21 @@ _SETTLED_SECONDS = 120.0
 class TransactionLoop:
     def __init__(self, settings: WorkerSettings, status: WorkerStatus) -> None:
         self.stages = Stages(settings, status)
+        self.work = WorkThread()
         self.stopping = False
         self.until_end = settings.until_end
         self._settings, self._status = settings, status
         self._transactional_id = settings.kafka.topic(f"worker.{uuid.uuid4().hex}")
         self._ends: EndOffsets | None = None
         self._next_tick = 0.0
-        # Kafka and the models block. On a thread of their own, they leave the event loop free.
-        self._thread = ThreadPoolExecutor(1, "work")
 
-    async def on_thread(self, call: Callable[..., Result], *arguments: Any) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)
-
-    async def run(self, agents: Mapping[str, Agent]) -> None:
+    async def run(self, channels: Channels) -> None:
         failures = 0
         while not self.stopping:
             started, commits = time.monotonic(), self._status.counters["transactions"]
             cleanup, outage = ExitStack(), None
             try:
-                await self._run_session(agents, cleanup)
+                await self._run_session(channels, cleanup)
                 return
             except RegistryDownError as down:
                 log.warning("%s. Input waits until it answers.", str(outage := down).rstrip("."))
@@ -68,7 +64,7 @@ class TransactionLoop:
                 self._status.counters["interruptions"] += 1
             finally:
                 self._status.ready = False
-                await self.on_thread(cleanup.close)
+                await self.work.run(cleanup.close)
             if outage:
                 await self._wait_for_registry(outage)
             if await self._wait_for_kafka():
@@ -79,30 +75,36 @@ class TransactionLoop:
         """Taking over a stage's partitions can commit once, even if all real work fails."""
         return self._status.counters["transactions"] - commits > len(self.stages.all)
 
-    async def _run_session(self, agents: Mapping[str, Agent], cleanup: ExitStack) -> None:
-        session, head_start = await self.on_thread(self._open, cleanup)
+    async def _run_session(self, channels: Channels, cleanup: ExitStack) -> None:
+        session, labels = await self.work.run(self._open, cleanup)
         while not self.stopping:
-            polled, tick, finishing = await self.on_thread(self._gather, session, head_start)
+            polled, tick, finishing = await self.work.run(self._gather, session, labels)
             outbox = session.new_outbox()
             for member, given in zip(session.members, polled, strict=True):
                 final = member in finishing
                 if given or (member.held and (tick or final)):
-                    await agents[member.stage.name](
-                        partial(member.work, given, outbox, tick=tick, final=final)
+                    await self._feed(
+                        channels[member.stage.name], member.work(given, outbox, tick=tick, final=final)
                     )
-            await self.on_thread(session.commit, outbox)
+            await self.work.run(session.commit, outbox)
             if finishing and self._ends and self._ends.are_reached:
                 break
-        await self.on_thread(session.save_all)
+        await self.work.run(session.save_all)
 
-    def _open(self, cleanup: ExitStack) -> tuple[Session, HeadStart]:
+    async def _feed(self, channel: ChannelT[Any], deliveries: Iterator[Delivery[Any]]) -> None:
+        while delivery := await self.work.run(lambda: next(deliveries, None)):
+            await channel.put(delivery)  # type: ignore[arg-type]  # streams pass on what is no event as it is
+            with suppress(Exception):  # `deliveries` raises it
+                await asyncio.wrap_future(delivery.done)
+
+    def _open(self, cleanup: ExitStack) -> tuple[Session, LabelCatchUp]:
         self.stages.connect(cleanup)
         session = Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
         if self._ends and self._ends.topic_ids != session.topic_ids:
             self._ends = None
-        return session, HeadStart(self._settings.kafka, session, self.stages.catch_up_on_control)
+        return session, LabelCatchUp(self._settings.kafka, session, self.stages.catch_up_on_control)
 
-    def _gather(self, session: Session, head_start: HeadStart) -> tuple[list[Polled], bool, Sequence[Member]]:
+    def _gather(self, session: Session, labels: LabelCatchUp) -> tuple[list[Polled], bool, Sequence[Member]]:
         """Wait for input or for the next tick. Return the input, whether to tick, and whose tick is final."""
         # New ends wait for the next round, so that the other workers hear of them before a final tick.
         ends = self._ends
@@ -111,7 +113,7 @@ class TransactionLoop:
         if self._ends:
             self._ends.announce(session)
         while True:
-            polled = session.poll(hold_flows=head_start.holds_flows())
+            polled = session.poll(hold_flows=labels.holds_flows())
             tick = time.monotonic() >= self._next_tick
             if tick or any(polled) or self.stopping:
                 break
@@ -124,7 +126,7 @@ class TransactionLoop:
     async def _wait_for_registry(self, outage: RegistryDownError) -> None:
         while not self.stopping:
             with suppress(RegistryDownError):
-                await self.on_thread(outage.retry)
+                await self.work.run(outage.retry)
                 return
             self._status.last_progress = time.monotonic()
             await asyncio.sleep(1)
@@ -134,7 +136,7 @@ class TransactionLoop:
         deadline, warned = time.monotonic() + self._settings.broker_patience, ""
         while not self.stopping:
             try:
-                await self.on_thread(check_reachable, self._settings.kafka)
+                await self.work.run(check_reachable, self._settings.kafka)
                 break
             except StreamidsError as problem:
                 if time.monotonic() > deadline:

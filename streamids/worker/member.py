@@ -1,16 +1,13 @@
 """This worker's share of one stage: its consumer, and the partitions that it holds."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 
 from confluent_kafka.admin import AdminClient
 
-from streamids.errors import StreamidsError
-from streamids.kafka.batches import Batch, Partition, partitions_of
-from streamids.kafka.interruptions import InterruptionError, interruptible
-from streamids.kafka.joining import joined
+from streamids.kafka.batches import Partition, partitions_of
+from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets, first_offsets
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshot_reader import SnapshotReader
@@ -18,16 +15,15 @@ from streamids.kafka.source import Polled, Source, fetch_properties
 from streamids.kafka.topic_ids import check_topic_ids
 from streamids.kafka.topics import STATE
 from streamids.kafka.transactions import Progress
+from streamids.worker.delivery import Delivery
 from streamids.worker.partition_state import PartitionState
+from streamids.worker.processing import Processing
 from streamids.worker.recovery import Recovery
 from streamids.worker.settings import WorkerSettings
-from streamids.worker.stage import Stage
+from streamids.worker.stage import Stage, Task
 from streamids.worker.status import WorkerStatus
 
 log = logging.getLogger(__name__)
-
-# Scheduled snapshots hold up a transaction for about this long, at most.
-_SNAPSHOT_SECONDS = 0.03
 
 
 class Member:
@@ -47,6 +43,7 @@ class Member:
         self.announces_final_tick = False
         self._settings, self._status, self._admin, self._transaction = settings, status, admin, transaction
         self._topic_ids = {topic: topic_ids[topic] for topic in stage.topics}
+        self._processing = Processing(settings, stage, status)
         self._state_topic = settings.kafka.topic(STATE)
         properties = {
             "group.id": stage.group,
@@ -58,16 +55,19 @@ class Member:
         self._show_held()
         self.source = Source(settings.kafka, stage.topics, properties, self._take, self._release)
 
-    def work(self, polled: Polled, outbox: Outbox, *, tick: bool, final: bool) -> None:
+    def work(self, polled: Polled, outbox: Outbox, *, tick: bool, final: bool) -> Iterator[Delivery[Task]]:
+        """Yields the batches for the stage's agent, and does the rest in between."""
         for batch in polled.batches:
-            self._handle(self.held[batch.partition], batch, outbox)
+            state = self.held[batch.partition]
+            self._measure_lag(state, int(batch.offsets[-1]) + 1)
+            yield from self._processing.deliveries(state, batch, outbox)
         for partition, end in polled.ends.items():
             self.held[partition].pass_over(end)
         if tick or final:
             for state in self.held.values():
                 self._measure_lag(state, state.position)
-                self._tick(state, outbox, final)
-        self._save_those_due(outbox)
+                self._processing.tick(state, outbox, final)
+        self._processing.save_those_due(list(self.held.values()), outbox)
 
     def save_all(self, outbox: Outbox) -> None:
         for state in self.held.values():
@@ -80,45 +80,6 @@ class Member:
         }
         offsets = {at: offset for at, offset in reached.items() if offset}
         return Progress(self.source.consumer, offsets)
-
-    def _handle(self, state: PartitionState, batch: Batch, outbox: Outbox) -> None:
-        end = int(batch.offsets[-1]) + 1
-        self._measure_lag(state, end)
-        if self.stage.is_internal:
-            with interruptible(self._settings.kafka, f"read {batch.partition.topic}"):
-                batch = joined(self._settings.kafka, batch)
-        answered, new = state.split(batch)
-        if answered.values:
-            with self._blaming_snapshot(state):
-                state.task.process(answered, outbox.scratch())
-            state.processed(answered)
-            outbox.counts.update(rederived=len(answered.values))
-        if new.values:
-            state.pass_over(int(new.offsets[0]))
-            if not state.has_ticked:
-                self._tick(state, outbox, final=False)
-            state.task.process(new, outbox)
-            state.processed(new)
-        state.pass_over(end)
-
-    def _tick(self, state: PartitionState, outbox: Outbox, final: bool) -> None:
-        with self._blaming_snapshot(state):
-            state.tick(outbox, final)
-
-    @contextmanager
-    def _blaming_snapshot(self, state: PartitionState) -> Iterator[None]:
-        """A task that fails before it has done anything new would fail at every start."""
-        try:
-            yield
-        except (StreamidsError, MemoryError):
-            raise
-        except Exception as fault:
-            if not state.is_resuming:
-                raise
-            log.debug("A task failed as it resumed", exc_info=True)
-            cause = f"going on from it failed with {fault!r}"
-            self._status.snapshot_faults[self.stage.name, state.partition] = cause
-            raise InterruptionError(f"The snapshot of {state.partition} is faulty") from None
 
     def _take(self, partitions: list[Partition]) -> Mapping[Partition, int]:
         kafka = self._settings.kafka
@@ -137,7 +98,7 @@ class Member:
                 self.held[partition] = recovery.take(partition, outbox, known_fault)
             self._show_held()
             for partition in partitions:
-                self._tick(self.held[partition], outbox, final=False)
+                self._processing.tick(self.held[partition], outbox, final=False)
         return {partition: self.held[partition].position for partition in partitions}
 
     def _release(self, partitions: list[Partition]) -> None:
@@ -148,16 +109,6 @@ class Member:
         for partition in partitions:
             log.info("%s: handed over at offset %d", partition, self.held.pop(partition).status.offset)
         self._show_held()
-
-    def _save_those_due(self, outbox: Outbox) -> None:
-        deadline = time.monotonic() + _SNAPSHOT_SECONDS
-        urgency = {
-            state: state.snapshot_urgency(self._settings, len(self.held)) for state in self.held.values()
-        }
-        for state in sorted(urgency, key=urgency.__getitem__, reverse=True):
-            if urgency[state] < 1 or time.monotonic() > deadline:
-                break
-            state.save(outbox, self._state_topic)
 
     def _measure_lag(self, state: PartitionState, position: int) -> None:
         state.status.lag = max(0, self.source.known_end(state.partition) - position)

@@ -8,17 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
-from streamids.kafka.batches import Batch, Partition
+from streamids.kafka.batches import Partition
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
 
 
 class Task(Protocol):
-    """One stage's work on one partition."""
-
-    def process(self, batch: Batch, outbox: Outbox) -> None:
-        """Handle input. After a crash, the input since the last snapshot comes here again with an
-        outbox that is thrown away, so the new state must follow from the old state and the batch."""
+    """One stage's state for one partition. The stage's agent gives it the input."""
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         """Do what depends on the clock or on anything else but the input.
@@ -54,7 +50,7 @@ class Stage:
     new_starts: Callable[[], Mapping[Partition, int]] = dict
     """Where a partition that the group has never read starts, if not at its first offset."""
     answers_in: tuple[str, ...] = ()
-    """Topics in which `process` leaves the `topic`, `partition` and `offset` or `last_offset` of its
+    """Topics in which its agent leaves the `topic`, `partition` and `offset` or `last_offset` of its
     input. They show where to resume if the group's offsets have expired."""
     is_internal: bool = False
     """Its input is the output of stages listed before it."""

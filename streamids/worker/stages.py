@@ -13,12 +13,12 @@ from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.topics import ACTIVITY, REJECTS, SUMMARIES, VERDICTS, partition_counts
 from streamids.pipeline.stream import Stream
 from streamids.worker.alert import ALERT, Alerting
-from streamids.worker.control.client import DETECT
+from streamids.worker.control.client import DETECT, PROFILE
 from streamids.worker.control.events import Event
 from streamids.worker.control.log import ControlLog
 from streamids.worker.detect import Detect
 from streamids.worker.labels.stage import label_stage
-from streamids.worker.profile import PROFILE, Profiling
+from streamids.worker.profile import Profiling
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
 from streamids.worker.status import WorkerStatus

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Barrier
 
+import pytest
+
 from streamids.kafka import topics
 from streamids.kafka.snapshots import Saved
 from streamids.worker.app import run_app
@@ -19,9 +21,6 @@ from tests.apache_kafka.deployment import wait_for
 class Sum:
     def __init__(self, output, _source, before_output=lambda: None):
         self.output, self.total, self.before_output = output, 0, before_output
-
-    def process(self, batch, outbox):
-        self.total += sum(map(int, batch.values))
 
     def tick(self, outbox, final):
         if not (final and self.total):
@@ -39,6 +38,20 @@ class Sum:
 
     def status(self):
         return {}
+
+
+@pytest.fixture(autouse=True)
+def adding_agents(monkeypatch):
+    async def add(deliveries):
+        async for delivery in deliveries:
+            with delivery as (task, batch, _):
+                task.total += sum(map(int, batch.values))
+
+    def add_agents(app, channels, _work):
+        for name, channel in channels.items():
+            app.agent(channel, name=name)(add)
+
+    monkeypatch.setattr("streamids.worker.app.add_agents", add_agents)
 
 
 def chain_worker(deployment, together, **options):

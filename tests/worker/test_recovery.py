@@ -111,11 +111,11 @@ def test_code_that_raises_halfway_through_a_chunk_skips_no_offset(trained):
     broken = """
 from dataclasses import replace
 from streamids.worker.detect import Detect
-process = Detect.process
-def fail(self, batch, outbox):
-    process(self, replace(batch, values=batch.values[:25], offsets=batch.offsets[:25]), outbox)
+publish = Detect.publish
+def fail(self, output, batch, outbox):
+    publish(self, replace(output, verdicts=output.verdicts.head(25)), batch, outbox)
     raise RuntimeError("halfway")
-Detect.process = fail
+Detect.publish = fail
 """
     crash = run_patched(trained, broken)
     assert crash.returncode == 1

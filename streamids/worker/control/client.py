@@ -21,7 +21,7 @@ from streamids.worker.control.events import Event
 from streamids.worker.labels.message import Label
 
 # The stages' names. Their own modules would bring in JAX.
-DETECT, ALERT, LABEL = "detect", "alert", "label"
+DETECT, PROFILE, ALERT, LABEL = "detect", "profile", "alert", "label"
 
 
 @dataclass

@@ -11,11 +11,14 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from streamids.errors import StreamidsError
 from streamids.formats.labels import class_name
 from streamids.formats.records import ATTACK, BENIGN, Reject
 from streamids.kafka import topics
-from streamids.kafka.batches import Batch, Partition
+from streamids.kafka.batches import Partition
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
 from streamids.pipeline import snapshot
@@ -58,12 +61,12 @@ class Labelling:
         self._job: tuple[Future[list[Resolved]], list[int], int] | None = None
         self._retry_at = self._paused_until = 0.0
 
-    def process(self, batch: Batch, outbox: Outbox) -> None:
-        first = int(batch.offsets[0])
+    def enqueue(self, offsets: NDArray[np.int64]) -> None:
+        first = int(offsets[0])
         # Idle, it goes wherever the group's offset went; a gap otherwise costs the resolver nothing.
         if self._cursor >= self._end and not self._job:
             self._cursor = first
-        self._end = int(batch.offsets[-1]) + 1
+        self._end = int(offsets[-1]) + 1
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         changed = self._collect(outbox, wait=final)

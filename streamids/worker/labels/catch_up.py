@@ -13,7 +13,7 @@ from streamids.worker.session import Session
 _LONGEST_SECONDS = 10.0
 
 
-class HeadStart:
+class LabelCatchUp:
     def __init__(self, settings: KafkaSettings, session: Session, catch_up: Callable[[], None]) -> None:
         """`catch_up` brings the control log up to date."""
         self._session, self._catch_up = session, catch_up
