@@ -79,7 +79,7 @@ class RowSplitter:
 
     def _split_lines(self, lines: list[bytes], start: int, first_line: int) -> tuple[Rows, int]:
         """Read from `start` until the header changes. Returns the rows and the number of lines used."""
-        header, expected, telltale = self._header, self._row_skeleton(), self._telltale()
+        header, expected, header_mark = self._header, self._row_skeleton(), self._header_mark()
         rows = Rows(header, pl.DataFrame(), np.empty(0, np.int64))
         regular: dict[int, bytes] = {}
         irregular: dict[int, list[str]] = {}
@@ -89,7 +89,7 @@ class RowSplitter:
                 continue
             number, position = first_line + end, end + 1
             plain = skeleton == expected and len(line) <= MAX_MESSAGE_BYTES and not self._footer_lines
-            if plain and telltale not in line and not line.startswith(b"Summary"):
+            if plain and header_mark not in line and not line.startswith(b"Summary"):
                 regular[number] = line
                 continue
             text = line.decode(errors="replace")
@@ -131,9 +131,9 @@ class RowSplitter:
             rows.skipped += 1
             return None
         self._footer_lines = 0
-        if self._telltale().decode() in text and header.is_repeated_by(cells):
+        if self._header_mark().decode() in text and header.is_repeated_by(cells):
             return None
-        if (len(cells) != width or self._telltale().decode() in text or bare[0] == "#") and (
+        if (len(cells) != width or self._header_mark().decode() in text or bare[0] == "#") and (
             other := sensor_header(text, self._catalogue)
         ):
             other, self._next_log = replace(other, log=self._next_log), None
@@ -180,7 +180,7 @@ class RowSplitter:
     def _row_skeleton(self) -> bytes:
         return self._header.separator.encode() * (len(self._header.columns) - 1)
 
-    def _telltale(self) -> bytes:
+    def _header_mark(self) -> bytes:
         """A column name: a line that holds it may be a header."""
         named = [
             name for name in self._header.columns if not name.startswith("unnamed") and not name[-1].isdigit()
@@ -188,7 +188,7 @@ class RowSplitter:
         return max(named or self._header.columns, key=len).encode()
 
     def _may_have_header(self, block: bytes) -> bool:
-        return self._telltale() in block or b"Summary" in block[-65536:]
+        return self._header_mark() in block or b"Summary" in block[-65536:]
 
     def _read_block(self, block: bytes) -> pl.DataFrame:
         """Reading floats directly takes half the time. Text comes back if any is not a finite number."""

@@ -38,7 +38,7 @@ class TableFile:
             self.sensor, self._interim = self._infer_table(sample), False
         self._fields = {name: str(found[0]) for name, found in catalogue.bind(self.sensor, columns).items()}
         self._numeric = [column for name, column in self._fields.items() if name in self.sensor.numbers]
-        self._texts = {column for name, column in self._fields.items() if name not in self.sensor.numbers}
+        self._texts = {*self._fields.values()} - {*self._numeric}
         numeric = [first.frame[column] for column in self._numeric]
         if self.sensor.layout == FLOW:
             dialect.refuse_day_numbers(numeric)
@@ -51,7 +51,7 @@ class TableFile:
         if self.sensor is None or frame.is_empty():
             return Outcome([], rows.causes, rows.skipped)
         if rows.numbers == set() and self._dialect.is_plain:
-            for column in {*self._numeric} - self._texts:
+            for column in self._numeric:
                 if _all_read(frame[column], frame[column].cast(pl.Float64, strict=False)):
                     rows.numbers.add(column)
         columns = {name: frame[column] for name, column in self._fields.items()}
@@ -64,11 +64,10 @@ class TableFile:
         frame, _ = self._cleaned(rows)
         if self.sensor is None or frame.is_empty():
             return []
-        texts = self._texts - {*self._numeric}
         # In a table of the user's own, only its values tell a worker that a column holds text.
         unset = "" if isinstance(self.sensor, own_table.Table) else pl.lit(None, pl.String)
         columns = {
-            name: cells.fill_null(unset) if cells.name in texts else _typed(cells)
+            name: cells.fill_null(unset) if cells.name in self._texts else _typed(cells)
             for name, cells in zip(self.header.columns, frame, strict=True)
         }
         tag = {"_path": pl.lit(INTERIM_LOG)} if self._interim else {}

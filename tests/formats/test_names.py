@@ -118,6 +118,19 @@ def test_names_are_read_from_messages_and_skipped(wrapper):
         assert (parsed.records, parsed.rejects, parsed.skipped) == ([], [], len(cases))
 
 
+def test_default_tsv_lines_need_no_header():
+    start = "1700000000.5 Cq1 10.0.0.5 40000 10.0.0.1"
+    lines = [
+        f"{start} 53 udp 7 0.1 a.example 1 C_INTERNET 1 A 0 NOERROR F F T T 0 b.example,192.0.2.7 6.0,6.0 F",
+        f"{start} 443 TLSv13 AES x25519 a.example F - - T CsiI - - -",
+        f"{start} 80 1 GET a.example / - 1.1 curl - 0 5 200 OK" + " -" * 12,
+    ]
+    parser, values = MessageParser(FormatSettings()), [line.replace(" ", "\t").encode() for line in lines]
+    expected = [name("dns", "a.example", 53, answers=["192.0.2.7"])]
+    expected += [name("tls", "a.example", 443), name("http", "a.example", 80)]
+    assert rows([parser.parse(values), parser.parse(values)], "names") == expected * 2
+
+
 def test_a_malformed_or_nameless_record_is_only_skipped():
     bad = [
         DNS | {"ts": "soon"},

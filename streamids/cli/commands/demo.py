@@ -84,10 +84,10 @@ def _set_default(flags: list[str], name: str, value: str) -> None:
 
 def _generated(seed: int, progress: Callable[[int, int], None]) -> Iterator["Messages"]:
     from streamids.formats.files import Messages
-    from streamids.synthetic.scenarios import demo
-    from streamids.synthetic.zeek import zeek_lines
+    from streamids.synthetic.scenarios import named_demo
+    from streamids.synthetic.zeek import mixed_lines
 
-    lines = zeek_lines(demo(seed))
+    lines = mixed_lines(named_demo(seed))
     for start in range(0, len(lines), _GENERATED_LOT):
         yield Messages(lines[start : start + _GENERATED_LOT])
         progress(start + _GENERATED_LOT, len(lines))

@@ -35,7 +35,7 @@ class ReplaySettings(Settings):
 @click.option("--topic", "target", metavar="NAME", help="Write here, not to PREFIX.flows.")
 @with_settings(ReplaySettings)
 def command(settings: ReplaySettings, files: tuple[Path, ...], target: str | None) -> None:
-    """Send log files to a topic, one flow a message."""
+    """Send log files to a topic, one record a message: flows, names and interim reports."""
     import time
 
     import numpy as np
@@ -79,7 +79,11 @@ def command(settings: ReplaySettings, files: tuple[Path, ...], target: str | Non
         note(f"Stopped after sending {writer.written:,} messages to {topic}.")
         raise
     writer.flush()
-    left_out = {"unreadable": remarks.rejected, "too large for Kafka": writer.too_large, "not flows": skipped}
+    left_out = {
+        "unreadable": remarks.rejected,
+        "too large for Kafka": writer.too_large,
+        "of other kinds": skipped,
+    }
     counts = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
     note(f"Sent {writer.written:,} messages to {topic} in {time.monotonic() - started:.1f} s.")
     if counts:
