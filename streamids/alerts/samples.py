@@ -23,7 +23,9 @@ def draw_samples(scored: Scored, anomalies: Anomalies, groups: Groups) -> list[l
     """For each group its top score, then flows drawn by lot."""
     records, owner = anomalies.flows.records, groups.of_row
     stream = zlib.crc32(f"{scored.topic}:{scored.partition}".encode())
-    lots = mix(records["offset"].to_numpy(), stream) % _LOTS + 1
+    # The records of one message share an offset.
+    parts = records.get_column("part", default=records["offset"] * 0).fill_null(0).to_numpy().astype(np.int64)
+    lots = mix(records["offset"].to_numpy() + (parts << 44), stream) % _LOTS + 1
     scores = records["score"].to_numpy()
     tied = np.flatnonzero(scores == largest(scores, groups)[owner])
     draw = lots.copy()

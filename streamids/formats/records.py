@@ -113,3 +113,11 @@ class Parsed:
     """Interim reports, in `index` and FLOW_COLUMNS, with totals since the start. They too are skipped."""
     places: Places | None = None
     """None if every message was one record, so that `index` is a message's place too."""
+
+    def positions(self, index: NDArray[np.int64], offsets: NDArray[np.int64] | None) -> pl.DataFrame:
+        """These records' `offset` and `part`. Without its messages' offsets, a record's is its index."""
+        messages, parts = index, pl.Series(dtype=pl.Int32).clear(len(index))
+        if self.places:
+            messages = self.places.messages[index]
+            parts = pl.Series(self.places.parts[index], dtype=pl.Int32).replace(WHOLE, None)
+        return pl.DataFrame({"offset": messages if offsets is None else offsets[messages], "part": parts})

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from streamids.alerts.summary import Summariser
 from streamids.formats.messages import MessageParser
-from streamids.formats.records import FLOW, WHOLE, Layout, Parsed, Records
+from streamids.formats.records import FLOW, Layout, Parsed, Records
 from streamids.formats.registry import LAYOUTS
 from streamids.metrics.prequential import Prequential, Report
 from streamids.pipeline import snapshot
@@ -76,7 +76,7 @@ class Stream:
     def answer(self, parsed: Parsed, tested: list[Tested], offsets: NDArray[np.int64]) -> Output:
         output = self._answer_records(parsed, tested, offsets)
         if parsed.rejects:
-            positions = _positions(np.array([reject.index for reject in parsed.rejects]), parsed, offsets)
+            positions = parsed.positions(np.array([reject.index for reject in parsed.rejects]), offsets)
             output.rejects = [
                 reject_message(reject, self.topic, self.partition, *position)
                 for reject, position in zip(parsed.rejects, positions.iter_rows(), strict=True)
@@ -104,7 +104,7 @@ class Stream:
             lane, index = self._lane(records.layout), records.frame["index"].to_numpy()
             part, scored = lane.answer(
                 records.frame,
-                _positions(index, parsed, offsets),
+                parsed.positions(index, offsets),
                 scores,
                 self.summariser,
                 None if is_new is None else is_new[index],
@@ -253,12 +253,3 @@ class Stream:
         if (key or warning) not in self._warnings:
             self._warnings.add(key or warning)
             log.warning(warning)
-
-
-def _positions(index: NDArray[np.int64], parsed: Parsed, offsets: NDArray[np.int64] | None) -> pl.DataFrame:
-    """The `offset` and `part` of these records."""
-    messages, parts = index, pl.Series(dtype=pl.Int32).clear(len(index))
-    if parsed.places:
-        messages = parsed.places.messages[index]
-        parts = pl.Series(parsed.places.parts[index], dtype=pl.Int32).replace(WHOLE, None)
-    return pl.DataFrame({"offset": messages if offsets is None else offsets[messages], "part": parts})

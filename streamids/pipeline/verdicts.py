@@ -1,11 +1,14 @@
 """Verdicts as they are published."""
 
 import re
+from fractions import Fraction
 from typing import NamedTuple, Self
 
 import polars as pl
 
-_ID = re.compile(r"([^:]+):([0-9]{1,18}):([0-9]{1,18})(?::([0-9]{1,6}))?")
+from streamids.formats.limits import MAX_RECORDS
+
+_ID = re.compile(r"([^:]+):([0-9]{1,18}):([0-9]{1,18})(?::([0-9]{1,5}))?")
 
 
 class Position(NamedTuple):
@@ -20,6 +23,11 @@ class Position(NamedTuple):
     def id(self) -> str:
         return ":".join(str(each) for each in self if each is not None)
 
+    @property
+    def order(self) -> int | Fraction:
+        """Rises along a partition, record by record."""
+        return self.offset if self.part is None else self.offset + Fraction(self.part + 1, MAX_RECORDS + 1)
+
     @classmethod
     def parse(cls, text: str) -> Self | None:
         """
@@ -28,21 +36,6 @@ class Position(NamedTuple):
         """
         found = _ID.fullmatch(text)
         return found and cls(found[1], int(found[2]), int(found[3]), int(found[4]) if found[4] else None)
-
-
-def verdict_id(topic: str, partition: int, offset: int) -> str:
-    return f"{topic}:{partition}:{offset}"
-
-
-def parse_verdict_id(text: str) -> tuple[str, int, int] | None:
-    """
-    >>> parse_verdict_id("streamids.flows:3:120")
-    ('streamids.flows', 3, 120)
-    """
-    topic, *numbers = text.rsplit(":", 2)
-    if len(numbers) != 2 or not all(part.isascii() and part.isdigit() and len(part) < 19 for part in numbers):
-        return None
-    return topic, int(numbers[0]), int(numbers[1])
 
 
 def verdict_lines(verdicts: pl.DataFrame) -> list[bytes]:

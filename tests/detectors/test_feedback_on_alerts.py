@@ -11,7 +11,7 @@ from streamids.features.space import HOSTS
 from streamids.formats.records import ATTACK, BENIGN, FLOW, Parsed, Records
 from streamids.pipeline.lessons import example_of
 from streamids.pipeline.stream import Stream
-from streamids.pipeline.verdicts import parse_verdict_id
+from streamids.pipeline.verdicts import Position
 from streamids.synthetic import attacks, scenarios
 from streamids.synthetic.connections import HOUR
 from streamids.synthetic.office import START
@@ -51,7 +51,7 @@ def morning_of(habit):
     run.finish()
 
     def is_habit(sample):
-        return day["attack_class"][parse_verdict_id(sample["id"])[2]] == "first"
+        return day["attack_class"][Position.parse(sample["id"]).offset] == "first"
 
     alerts = [alert for alert in run.alerts.values() if is_habit(alert["samples"][0])]
     return run.stream.dump(), max(alerts, key=lambda alert: alert["flows"])["samples"], day[noon:]

@@ -1,6 +1,7 @@
 """Messages that hold many records, and stray ones, through a stream."""
 
 import base64
+import re
 
 import numpy as np
 import orjson
@@ -47,6 +48,20 @@ def test_bundling_changes_no_score_and_a_rewind_counts_nothing_twice():
     first, again = consume(stream, bundled(LINES)), consume(stream, bundled(LINES)[-2:] * 2, first=48)
     assert first.verdicts["score"].equals(single.verdicts["score"])
     assert [each.frame.height for each in (*first.activity, *again.activity)] == [2500, 100]
+
+
+def test_requests_and_samples_name_single_records():
+    lines = zeek_lines(scenarios.demo().head(24_000), labelled=False)
+    output = consume(Stream(StreamSettings(), "flows", 0), bundled(lines, 1000))
+    verdicts = {each["id"]: each for each in map(orjson.loads, verdict_lines(output.verdicts))}
+    assert len(verdicts) == len(lines)
+    assert output.label_requests
+    for request in output.label_requests:
+        validator("label-requests").validate(request)
+        assert verdicts[request["id"]]["sensor_id"] == request["sensor_id"]
+    samples = re.findall(rb'"id":"(flows:[\d:]+)"', orjson.dumps(output.summaries, default=str))
+    assert samples
+    assert all(verdicts[name.decode()]["anomaly"] for name in samples)
 
 
 def test_stray_messages_leave_no_models_behind():

@@ -1,6 +1,6 @@
 """Finds flows again in the input, and the verdicts that they were given."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from contextlib import closing
 from functools import partial
 
@@ -16,7 +16,7 @@ from streamids.kafka.outbox import output_partition
 from streamids.kafka.reader import TopicReader, place_of
 from streamids.kafka.topics import VERDICTS, partition_counts
 from streamids.pipeline.lessons import GivenVerdict, example_of
-from streamids.pipeline.verdicts import verdict_id
+from streamids.pipeline.verdicts import Position
 from streamids.worker.labels.carried import Carried
 from streamids.worker.labels.outcomes import Flow, Miss
 from streamids.worker.labels.verdict_search import GaveUpError, VerdictSearch
@@ -31,9 +31,9 @@ class FlowFinder:
         self._settings, self._kafka, self._reader = settings, settings.kafka, reader
 
     def find(
-        self, source: Partition, offsets: Collection[int], carried: Mapping[str, Carried]
+        self, source: Partition, positions: Collection[Position], carried: Mapping[str, Carried]
     ) -> dict[str, Flow | Miss]:
-        ids = {offset: verdict_id(*source, offset) for offset in sorted(offsets)}
+        positions = sorted(positions, key=lambda at: at.order)
         first, end, absent = 0, 0, Miss("unknown", f"{source.topic} is not a topic that the workers read")
         messages: dict[int, Message] = {}
         # A label must not make a worker read, and republish, any other topic.
@@ -41,27 +41,27 @@ class FlowFinder:
             absent = Miss("unknown", f"{source} has no flow at that offset")
             if source.number < 2**31 and self._has_partition(source):
                 first, end = self._reader(source.topic).bounds(source.number)
-                present = [offset for offset in ids if first <= offset < end]
+                present = sorted({at.offset for at in positions if first <= at.offset < end})
                 messages = self._reader(source.topic).at(source.number, present)
-        records = self._parse(source, messages, first) if messages else {}
-        uncarried = {offset: messages[offset] for offset in sorted(records) if ids[offset] not in carried}
+        records = self._parse(source, messages, first, set(positions)) if messages else {}
+        uncarried = {at: messages[at.offset] for at in positions if at in records and at.id not in carried}
         verdicts = self._verdicts(source, uncarried) if uncarried else {}
 
         found: dict[str, Flow | Miss] = {}
-        for offset, name in ids.items():
-            record = records.get(offset)
+        for at in positions:
+            name, record = at.id, records.get(at)
             inline = int(record.frame["label"][0]) if record else UNKNOWN
             if name in carried:
                 found[name] = Flow(name, *carried[name], inline)
-            elif offset < first:
+            elif at.offset < first:
                 found[name] = Miss("expired", f"its flow has expired: {source} now starts at offset {first}")
             elif record is None:
                 found[name] = absent
-            elif offset not in verdicts:
+            elif at not in verdicts:
                 found[name] = Miss("waiting", "its flow has no verdict yet")
             else:
                 found[name] = Flow(
-                    name, example_of(record, self._settings.stream.features), verdicts[offset], inline
+                    name, example_of(record, self._settings.stream.features), verdicts[at], inline
                 )
         return found
 
@@ -76,23 +76,31 @@ class FlowFinder:
             reader.refresh_partitions()
         return source.number in reader.partitions
 
-    def _parse(self, source: Partition, messages: Mapping[int, Message], first: int) -> dict[int, Records]:
+    def _parse(
+        self, source: Partition, messages: Mapping[int, Message], first: int, wanted: Set[Position]
+    ) -> dict[Position, Records]:
         formats = self._settings.stream.formats
         parser = MessageParser(formats)
         if parser.reader.infers_tables:  # a table's columns are inferred from its first rows
             opening = self._reader(source.topic).between(source.number, first, first + _TABLE_SAMPLE)
             parser.parse([message.value() for message in opening])
         offsets = np.array(sorted(messages))
+        parsed = parser.parse([messages[offset].value() for offset in offsets.tolist()], source.topic)
         return {
-            offset: Records(found.layout, found.frame.slice(row, 1))
-            for found in parser.parse([messages[offset].value() for offset in offsets.tolist()]).records
-            for row, offset in enumerate(offsets[found.frame["index"].to_numpy()].tolist())
+            at: Records(found.layout, found.frame.slice(row, 1))
+            for found in parsed.records
+            for row, place in enumerate(
+                parsed.positions(found.frame["index"].to_numpy(), offsets).iter_rows()
+            )
+            if (at := Position(*source, *place)) in wanted
         }
 
-    def _verdicts(self, source: Partition, flows: Mapping[int, Message]) -> dict[int, GivenVerdict | None]:
+    def _verdicts(
+        self, source: Partition, flows: Mapping[Position, Message]
+    ) -> dict[Position, GivenVerdict | None]:
         """None for a verdict that is lost. Flows that are still to be scored are left out."""
         answered = self._answered(source)
-        if answered is not None and min(flows) >= answered:
+        if answered is not None and min(at.offset for at in flows) >= answered:
             return {}
         reader = self._reader(self._kafka.topic(VERDICTS))
         number = output_partition(source, len(reader.refresh_partitions()))
@@ -102,19 +110,19 @@ class FlowFinder:
 
         search = VerdictSearch(source, read, *reader.settled_bounds(number))
         unpublished = _PASSED if self._settings.publish_verdicts == "anomalies" else None
-        verdicts: dict[int, GivenVerdict | None] = {}
-        for offset, message in flows.items():
-            if answered is not None and offset >= answered:
+        verdicts: dict[Position, GivenVerdict | None] = {}
+        for at, message in flows.items():
+            if answered is not None and at.offset >= answered:
                 break
             try:
                 # A worker that keeps up answers a flow just after it is written.
                 verdict = search.find(
-                    offset, partial(reader.offset_at, number, message.timestamp()[1] / 1000)
+                    at.order, partial(reader.offset_at, number, message.timestamp()[1] / 1000)
                 )
                 if verdict or answered is not None:
-                    verdicts[offset] = verdict or unpublished
+                    verdicts[at] = verdict or unpublished
             except GaveUpError:
-                verdicts[offset] = None
+                verdicts[at] = None
         return verdicts
 
     def _answered(self, source: Partition) -> int | None:

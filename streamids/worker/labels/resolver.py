@@ -14,7 +14,7 @@ from streamids.kafka.background import in_background
 from streamids.kafka.batches import Partition
 from streamids.kafka.reader import LOOK_UPS, TopicReader, place_of
 from streamids.kafka.topics import ALERTS, LABEL_REQUESTS
-from streamids.pipeline.verdicts import parse_verdict_id, verdict_id
+from streamids.pipeline.verdicts import Position
 from streamids.worker.labels.carried import Carried, CarrierIndex, Place, alert_carrier, request_carrier
 from streamids.worker.labels.flows import FlowFinder
 from streamids.worker.labels.ledger import Ledger
@@ -76,15 +76,15 @@ class Resolver:
                 each.versions = sorted({latest, *((number, offset) for number, offset in earlier)})
         versions = alerts.fetch(place for each, _ in labels for place in each.versions)
         carried = {name: flow for each in versions.values() for name, flow in each.with_features().items()}
-        positions = {name: position for _, name in labels if (position := parse_verdict_id(name))}
-        named = {verdict_id(*position) for position in positions.values()}
+        positions = {name: position for _, name in labels if (position := Position.parse(name))}
+        named = {position.id for position in positions.values()}
         for index in (alerts, self._index(LABEL_REQUESTS)):
             for carrier in index.fetch(filter(None, map(index.place, named - carried.keys()))).values():
                 carried |= {name: flow for name, flow in carrier.with_features().items() if name in named}
         found = self._look_up(named.union(*(carrier.flows for carrier in versions.values())), carried)
         for each, name in labels:
             if name in positions:
-                results = [found[verdict_id(*positions[name])]]
+                results = [found[positions[name].id]]
             else:
                 carriers = [versions[place] for place in each.versions if place in versions]
                 samples = dict.fromkeys(sample for carrier in carriers for sample in carrier.flows)
@@ -98,11 +98,11 @@ class Resolver:
 
     def _look_up(self, ids: Collection[str], carried: Mapping[str, Carried]) -> dict[str, Flow | Miss]:
         by_source = defaultdict(list)
-        for topic, number, offset in filter(None, map(parse_verdict_id, ids)):
-            by_source[Partition(topic, number)].append(offset)
+        for position in filter(None, map(Position.parse, ids)):
+            by_source[Partition(position.topic, position.partition)].append(position)
         found: dict[str, Flow | Miss] = {}
-        for source, offsets in by_source.items():
-            found |= self._flows.find(source, offsets, carried)
+        for source, positions in by_source.items():
+            found |= self._flows.find(source, positions, carried)
         return found
 
     def _reader(self, topic: str) -> TopicReader:

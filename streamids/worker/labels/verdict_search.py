@@ -7,12 +7,14 @@ others. So each window that is read narrows the range, as in a binary search.
 from bisect import bisect_left, insort
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 import orjson
 
 from streamids.kafka.batches import Partition
 from streamids.pipeline.lessons import GivenVerdict
+from streamids.pipeline.verdicts import Position
 
 WINDOW = 512
 # Offsets that one search may read.
@@ -29,11 +31,11 @@ class VerdictSearch:
     def __init__(self, source: Partition, read: Read, first: int, end: int) -> None:
         """`read(start, stop)` gives the offsets and values of the messages in that range."""
         self._source, self._read, self._first, self._end = source, read, first, end
-        # (a flow's offset, its verdict's offset), for the first and last of each window read.
-        self._anchors: list[tuple[int, int]] = []
-        self._window: dict[int, dict[str, Any]] = {}
+        # (a flow's Position.order, its verdict's offset), for the first and last of each window read.
+        self._anchors: list[tuple[int | Fraction, int]] = []
+        self._window: dict[int | Fraction, dict[str, Any]] = {}
 
-    def find(self, flow: int, guess: Callable[[], int]) -> GivenVerdict | None:
+    def find(self, flow: int | Fraction, guess: Callable[[], int]) -> GivenVerdict | None:
         """None if the topic holds none. `guess` gives a place to look first, and is seldom called."""
         low, high, spent, width, step = self._first, self._end, 0, WINDOW, 0
         while flow not in self._window:
@@ -49,7 +51,7 @@ class VerdictSearch:
                 share = (flow - below[0][0]) / (above[0][0] - below[0][0])
                 middle = low + int(share * (high - low))
             elif step == 0 and below:
-                middle = low + flow - below[0][0]
+                middle = low + int(flow - below[0][0])
             else:
                 middle = (low + high) // 2
             start = max(low, min(middle - width // 2, high - width))
@@ -74,7 +76,8 @@ class VerdictSearch:
             with suppress(ValueError, TypeError, KeyError):  # anyone may have written to the topic
                 verdict = orjson.loads(value)
                 if (verdict["topic"], verdict["partition"]) == self._source and verdict.keys() >= _NEEDED:
-                    places.append((int(verdict["offset"]), offset))
+                    position = Position.parse(verdict.get("id", ""))
+                    places.append((position.order if position else int(verdict["offset"]), offset))
                     self._window[places[-1][0]] = verdict
         for anchor in {*places[:1], *places[-1:]}:
             insort(self._anchors, anchor)
