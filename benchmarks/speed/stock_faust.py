@@ -1,4 +1,7 @@
-"""Our pipeline behind Faust's own topics, `take(100)` and one `send` a verdict, with `exactly_once`."""
+"""Our pipeline behind Faust's own topics, `take` and `send`, with `exactly_once`.
+
+Its batches are as large as the worker's, so the two differ only in how they read and write Kafka.
+"""
 
 import importlib.machinery
 import importlib.util
@@ -21,6 +24,9 @@ import numpy as np  # noqa: E402
 from streamids.pipeline.settings import StreamSettings  # noqa: E402
 from streamids.pipeline.stream import Stream  # noqa: E402
 from streamids.pipeline.verdicts import verdict_lines  # noqa: E402
+from streamids.worker.settings import WorkerSettings  # noqa: E402
+
+BATCH = WorkerSettings().batch_records
 
 address, topic, prefix = sys.argv[1:]
 app = faust.App(
@@ -29,19 +35,19 @@ app = faust.App(
     value_serializer="raw",
     processing_guarantee="exactly_once",
     broker_commit_interval=0.5,
-    stream_buffer_maxsize=20_000,
+    stream_buffer_maxsize=BATCH,
     producer_linger=0.1,
     topic_partitions=1,
     web_enabled=False,
 )
 verdicts = app.topic(f"{prefix}.verdicts")
-stream = Stream(StreamSettings(), topic, 0)
+stream = Stream(StreamSettings(), topic, 0, every_window=False)
 
 
 @app.agent(app.topic(topic))
 async def detect(flows):
     offset = 0
-    async for values in flows.take(100, within=1):
+    async for values in flows.take(BATCH, within=1):
         output = stream.consume(values, np.arange(offset, offset := offset + len(values)))
         for line in verdict_lines(output.verdicts):
             await verdicts.send(value=line)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from benchmarks.speed import ratios
 
-# The peers' cost is the same for every record, so a few seconds give their rate.
-PEER_SECONDS = 4
+# A peer's cost is the same for every record, so a few batches give its rate.
+PEER_SECONDS = {"bare": float("inf"), "quix_river": 4, "stock_faust": 15}
 
 
 class Speed(NamedTuple):
@@ -33,7 +33,7 @@ def peer(rig, source, module):
     topic, count = source
     with rig.run() as run:
         run.peer(module, topic)
-        return speed_of(run, run.follow(count, float("inf") if module == "bare" else PEER_SECONDS))
+        return speed_of(run, run.follow(count, PEER_SECONDS[module]))
 
 
 def in_turn(repeats, *contenders):
@@ -66,16 +66,16 @@ def zeek(rig, repeats):
         yield memory(f"`adaptive`, one partition, {traffic}", ours, "under 600 MB")
 
 
-def peers(rig, repeats):
+def quix(rig, repeats):
     source = rig.topic("quiet")
-    ours, quix, faust = in_turn(
-        repeats,
-        lambda: worker(rig, source),
-        lambda: peer(rig, source, "quix_river"),
-        lambda: peer(rig, source, "stock_faust"),
-    )
-    yield share("Worker, `adaptive`", ours, "Quix Streams with River's Half-Space Trees", quix, "4x")
-    yield share("Worker, `adaptive`", ours, "stock Faust with `take(100)` and our model", faust, "15x")
+    ours, theirs = in_turn(repeats, lambda: worker(rig, source), lambda: peer(rig, source, "quix_river"))
+    yield share("Worker, `adaptive`", ours, "Quix Streams with River's Half-Space Trees", theirs, "4x")
+
+
+def faust(rig, repeats):
+    source = rig.topic("quiet")
+    ours, theirs = in_turn(repeats, lambda: worker(rig, source), lambda: peer(rig, source, "stock_faust"))
+    yield share("Worker, `adaptive`", ours, "Faust's own topics, with our model and batch size", theirs, "")
 
 
 def partitions(rig, repeats):

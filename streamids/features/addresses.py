@@ -52,7 +52,7 @@ class Networks:
 
 
 PRIVATE = Networks(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"])
-# Nobody is expected to answer from these.
+# Multicast and broadcast, which expect no answer.
 GROUPS = Networks(["224.0.0.0/4", "255.255.255.255/32", "ff00::/8"])
 # These never cross a router, so they are at home whatever the settings say.
 ON_LINK = Networks(["0.0.0.0/32", "127.0.0.0/8", "169.254.0.0/16", "::/127", "fe80::/10"])

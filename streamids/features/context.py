@@ -1,4 +1,4 @@
-"""Host context: what the flows so far say about a flow's client, its server and the two together."""
+"""Host context: features of a flow's client, its server and the pair, from the flows so far."""
 
 from typing import Any, NamedTuple
 
@@ -18,15 +18,16 @@ from streamids.features.traits import Keys
 # Half-lives.
 BURST, RECENT, SLOW, LASTING = MINUTE, 10 * MINUTE, 3 * HOUR, 3 * DAY
 
+# Uploaded bytes that count as much as one flow towards keeping a pair in its table.
 _UPLOAD_WORTH_A_FLOW = 1e5
 _FULL_WEIGHT_BURST = 10
 _FLOWS_PER_LOAD = 100
 
 # A channel is a client, a server and a port. A table's first sum, `use`, decides which rows stay.
-_CHANNELS = Table(buckets=10240, patience=4 * MINUTE)
-_PAIRS = Table(buckets=8192, patience=4 * MINUTE)
-_CLIENTS = Table(buckets=4096, patience=6 * HOUR)
-_SERVERS = Table(buckets=4096, patience=3 * HOUR)
+_CHANNELS = Table(buckets=10240, retention=4 * MINUTE)
+_PAIRS = Table(buckets=8192, retention=4 * MINUTE)
+_CLIENTS = Table(buckets=4096, retention=6 * HOUR)
+_SERVERS = Table(buckets=4096, retention=3 * HOUR)
 
 
 class Context(NamedTuple):
@@ -68,15 +69,15 @@ def advance(
         (jnp.log(1 + sent), timing.age_seconds),
     )
     rhythm = Rhythm(*channel.values)
-    # Trying the same port again and again is a fault, not a search.
-    probe = keys.failed_or_empty * channel.lapsed(SLOW)
-    stuck = failed * (1 - keys.infrastructure)
+    # Retries of one port are a broken service, so only a port not tried lately counts as a probe.
+    probe = keys.failed_or_empty * channel.faded(SLOW)
+    counted_failure = failed * (1 - keys.infrastructure)
 
     pair_sums: Sums = {
         "use": (one + surplus / _UPLOAD_WORTH_A_FLOW, LASTING),
         "flows": (one, RECENT),
-        "ports": (channel.lapsed(HOUR), HOUR),
-        "failures": (stuck, BURST),
+        "ports": (channel.faded(HOUR), HOUR),
+        "failures": (counted_failure, BURST),
         "upload": (surplus, HOUR),
         "all_uploads": (surplus, LASTING),
     }
@@ -86,7 +87,7 @@ def advance(
         "burst": (one, BURST),
         "flows": (one, RECENT),
         "failures": (failed, RECENT),
-        "peers": (pair_seen.lapsed(RECENT), RECENT),
+        "peers": (pair_seen.faded(RECENT), RECENT),
         "probes": (probe, SLOW),
     }
     clients, _, client = _CLIENTS.add(context.clients, visits, (keys.client,), client_sums)
@@ -95,13 +96,13 @@ def advance(
         "burst": (one, BURST),
         "flows": (one, RECENT),
         "failures": (failed, RECENT),
-        "peers": (pair_seen.lapsed(BURST), BURST),
+        "peers": (pair_seen.faded(BURST), BURST),
         "all_uploads": (surplus, LASTING),
     }
     servers, _, server = _SERVERS.add(context.servers, visits, (keys.server,), server_sums)
 
-    # A busy server follows the whole network's day, and a partition's share of it. Dividing by
-    # the load takes both out. No one server adds much to the load, so a flood cannot hide in it.
+    # A server's rate varies with the time of day and with the partition's share of the traffic, and
+    # so does the load, by which it is divided. Each server's part is capped, or a flood would cancel itself.
     weight = (usable & timing.believed) * jnp.minimum(1, _FULL_WEIGHT_BURST / server["burst"].clip(1))
     activity, recent = _recent_flows(context.activity, weight, clocks.now, timing, count)
     load = 1 + recent / _FLOWS_PER_LOAD
@@ -110,7 +111,7 @@ def advance(
     # The Internet scans all day. Counting that would make a scan from inside look ordinary.
     not_inbound = jnp.maximum(keys.client_home, outside)
     # 1 for a server that only this client uses, and near 0 once a handful of others use it as much.
-    obscure = 1 / (1 + (jnp.maximum(server["use"] / rhythm.calls - 1, 0) / 3) ** 3)
+    exclusive = 1 / (1 + (jnp.maximum(server["use"] / rhythm.calls - 1, 0) / 3) ** 3)
     by_others = jnp.maximum(server["all_uploads"] - pair["all_uploads"], 0)
     features = {
         "src_flows": client["burst"],
@@ -125,9 +126,9 @@ def advance(
         "new_port": channel.new,
         "regularity": rhythm.regularity,
         # These are set only on the flows that take part, so the host's others stay ordinary.
-        "failed_burst": jnp.maximum(pair["failures"] - 1, 0) * stuck * not_inbound,
+        "failed_burst": jnp.maximum(pair["failures"] - 1, 0) * counted_failure * not_inbound,
         "failed_targets": client["probes"] * probe * not_inbound,
-        "beacon": rhythm.new_beats * obscure * outside * keys.call * (channel.gap >= SAME_CALL),
+        "beacon": rhythm.new_regular_calls * exclusive * outside * keys.call * (channel.gap >= SAME_CALL),
         "upload": jnp.maximum(pair["upload"] - by_others, 0) * outside * (surplus > 0.5 * sent),
     }
     known = {name: jnp.where(usable, values, jnp.nan) for name, values in features.items()}

@@ -21,7 +21,7 @@ from streamids.features.traits import CATEGORIES, Keys, TraitReader
 
 __all__ = ["FlowFeatures", "describe", "stateless"]
 
-# Flows per call. With one shape, a flow passes through the same machine code however batches fall.
+# Flows per call. A fixed shape means one compilation, and the same rounding whatever the batch size.
 SPAN = 2048
 
 _NAMES = {

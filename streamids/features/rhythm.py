@@ -8,8 +8,8 @@ import jax.numpy as jnp
 # Flows closer together than this are one call: a page's connections, or a request and its reply.
 SAME_CALL = 2.0
 _CALLS_AVERAGED = 24
-# Without a limit, a busy channel would add up to a beacon on the faintest evenness.
-_MOST_BEATS = 250
+# Without a limit, a busy channel would score as a beacon however slight its evenness.
+_MOST_CALLS = 250
 # A first call that is later than the present by more than this was given another sensor's age.
 _LATEST_FLOW = 3600.0
 
@@ -32,14 +32,18 @@ class Rhythm(NamedTuple):
         return jnp.clip(1 - self.pause_spread, 0, 1) * evidence / (evidence + 3)
 
     @property
-    def new_beats(self) -> jax.Array:
-        """Even calls, but no more than were missing before the first: an old habit counts for nothing."""
-        missing = self.began / jnp.exp(self.pause)
+    def new_regular_calls(self) -> jax.Array:
+        """The number of calls, weighted by their evenness.
+
+        It is capped at the calls that would have fitted between the sensor's first flow and this
+        channel's, so a poller that was there from the start scores 0.
+        """
+        not_made = self.began / jnp.exp(self.pause)
         # Pauses at random have a spread of about 1, and those with 50% jitter one of about 0.3.
         timed = _within(self.pause_spread, 0.35, 0.6) * _within(self.size_spread, 0.2, 0.55)
-        # A partition's sample of a beacon has lost its timing, but not its sizes.
+        # One of several partitions sees only some calls, so pauses are uneven there; sizes still count.
         evenness = jnp.maximum(timed, 0.3 * _within(self.size_spread, 0.08, 0.2))
-        return jnp.clip(jnp.minimum(self.calls, missing) - 4, 0, _MOST_BEATS) * evenness
+        return jnp.clip(jnp.minimum(self.calls, not_made) - 4, 0, _MOST_CALLS) * evenness
 
 
 def _within(spread: jax.Array, full: float, none: float) -> jax.Array:

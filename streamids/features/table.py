@@ -59,7 +59,7 @@ class Seen(NamedTuple):
     def new(self) -> jax.Array:
         return self.gap >= _NEVER
 
-    def lapsed(self, half_life: float) -> jax.Array:
+    def faded(self, half_life: float) -> jax.Array:
         """How much of the key's last sighting has faded. Decayed sums of this count distinct keys."""
         return 1 - jnp.exp2(-jnp.maximum(self.gap, 0) / half_life)
 
@@ -68,11 +68,11 @@ class Seen(NamedTuple):
 class Table:
     buckets: int
     """At most 16,384."""
-    patience: float
+    retention: float
     """Seconds for which an idle key is favoured, for each doubling of its first value."""
 
     def empty(self) -> NDArray[np.int32]:
-        # The last bucket takes what is not to be kept.
+        # Writes that must not be kept go to an extra bucket, which saves a branch.
         return np.zeros((self.buckets + 1, WAYS, _ROW), np.int32)
 
     def add(
@@ -95,7 +95,7 @@ class Table:
     ) -> tuple[jax.Array, Seen]:
         hashed = _hash(key)
         place = self._bucket_of(hashed, visits)
-        # A flow whose time is in doubt reads its row, and leaves it as it was.
+        # A flow whose time is not believed reads its row, and leaves it as it was.
         target = jnp.where(visits.timing.believed, place, self.buckets)
         # Zero marks an empty row.
         tag = jnp.maximum(hashed & _HASH_MASK, 1).astype(jnp.int32)
@@ -114,11 +114,11 @@ class Table:
             found = row[0] & _HASH_MASK == own_tag
             # A row's time that lies well ahead of its clock was wrong.
             wrong = (age < -_CLOCK_LAG) & (age < lag)
-            elapsed = jnp.where(wrong, jnp.minimum(-lag, 0), age - lag)
-            gap = jnp.where(found, elapsed / TICKS_PER_SECOND, _NEVER)
+            efaded = jnp.where(wrong, jnp.minimum(-lag, 0), age - lag)
+            gap = jnp.where(found, efaded / TICKS_PER_SECOND, _NEVER)
             values = jnp.where(found, lax.bitcast_convert_type(row[2:], jnp.float32), 0)
             values = update(values, gap, row_at(given, index))
-            latest = time - jnp.where(found, jnp.minimum(elapsed, 0), 0)
+            latest = time - jnp.where(found, jnp.minimum(efaded, 0), 0)
             bits = lax.bitcast_convert_type(values, jnp.int32)
             row = jnp.concatenate([(own_tag | clock << _HASH_BITS)[None], latest[None], bits])
             corner = (row_at(target, index), way, 0)
@@ -146,7 +146,7 @@ class Table:
     def _choose(self, bucket: jax.Array, matches: jax.Array, ages: jax.Array) -> jax.Array:
         """The row that holds the key, or else the one to give up."""
         doublings = jnp.clip((bucket[:, 2] >> 23) - 127, 0, 8)  # a float's exponent
-        worth = doublings * int(self.patience * TICKS_PER_SECOND) - jnp.abs(ages)
+        worth = doublings * int(self.retention * TICKS_PER_SECOND) - jnp.abs(ages)
         return first_least(jnp.where(matches, _LOWEST, jnp.where(bucket[:, 0] == 0, _LOWEST + 1, worth)))
 
 

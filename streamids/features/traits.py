@@ -22,7 +22,7 @@ CATEGORIES: dict[str, tuple[str | None, ...]] = {
     "tcp_flags": categories.FLAG_CLASSES,
 }
 _LARGEST = 1e15
-# A query has a fixed cost, which on a quiet network is most of a batch's.
+# One Polars query for all columns: on small batches, its fixed cost is most of the work.
 _PREPARED = (
     categories.PROTOCOLS.places("protocol"),
     categories.SERVICES.places("service"),
@@ -50,7 +50,7 @@ class Keys(NamedTuple):
     server_home: Any
     reply: Any
     failed: Any
-    """An answer was due, and none came or it was a refusal."""
+    """The flow was refused, or got no answer where one is expected."""
     failed_or_empty: Any
     """It failed, or it opened a connection and sent nothing."""
     infrastructure: Any

@@ -26,8 +26,8 @@ _STATES = pl.Series(list(TCP_ENDINGS))
 _FLAGS = np.array([flags for _, flags in TCP_ENDINGS.values()], np.int32)
 _UNANSWERED, _REFUSED = 4, 5
 
-Spread = tuple[float, float]
-"""A log-normal quantity: its median, and the standard deviation of its logarithm."""
+LogNormal = tuple[float, float]
+"""The median, and the standard deviation of the logarithm."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Kind:
     protocol: str
     port: int
     service: str | None = None
-    sent: Spread = (0, 0)
+    sent: LogNormal = (0, 0)
     """Bytes of payload, as is `received`."""
-    received: Spread = (0, 0)
-    seconds: Spread = (0.05, 1.0)
+    received: LogNormal = (0, 0)
+    seconds: LogNormal = (0.05, 1.0)
     """Beyond the time that the transfer takes."""
     unanswered: float = 0.003
     refused: float = 0.001
@@ -75,7 +75,7 @@ def connections(
     state = rng.choice(6, count, p=[*endings * max(working, 0), kind.unanswered, kind.refused * tcp])
     answered = state < _UNANSWERED
 
-    def draw(spread: Spread) -> NDArray[np.float64]:
+    def draw(spread: LogNormal) -> NDArray[np.float64]:
         return spread[0] * np.exp(spread[1] * np.clip(rng.standard_normal(count), -3.5, 3.5))
 
     sent = draw(kind.sent).astype(np.int64) * (answered | (not tcp))

@@ -70,7 +70,7 @@ def test_a_beacons_pauses_keep_within_its_jitter():
     assert 70 <= pauses.min() < 75 < 125 < pauses.max() <= 130
 
 
-def test_injection_keeps_the_capture_and_leaves_no_tell_tale_field(demo):
+def test_injection_keeps_the_capture_and_leaves_no_field_that_gives_the_attack_away(demo):
     blank = (pl.lit(None, FLOW_COLUMNS[name]).alias(name) for name in ("src_local", "dst_local", "service"))
     capture = demo.filter(label=BENIGN).with_columns(blank)
     merged = attacks.inject(capture, attacks.beacon("10.0.1.11", START + 9 * HOUR))
