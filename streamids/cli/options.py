@@ -85,6 +85,10 @@ def given_flags(group: type[Settings]) -> list[str]:
     return flags
 
 
+def config_file() -> Path | None:
+    return click.get_current_context().meta.get(__name__)
+
+
 def refuse_repeats(context: click.Context, arguments: list[str]) -> None:
     """An option that takes one value may be given once, in any subcommand: click would keep the last."""
     command = context.command
@@ -153,6 +157,7 @@ def _parse(name: str, field: FieldInfo, value: Any) -> Any:
 def _read_config(context: click.Context, _option: click.Parameter, path: Path | None) -> None:
     if path is None:
         return
+    context.meta[__name__] = path
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

@@ -1,6 +1,9 @@
 """One stream and its alerts, fed from files."""
 
 import time
+from collections.abc import Mapping
+
+import numpy as np
 
 from streamids.alerts.grouping import Grouper
 from streamids.alerts.shapes import native
@@ -20,6 +23,8 @@ class FileRun:
         self.stream = Stream(settings, FILE_TOPIC, 0, every_window=False)
         self.alerts: dict[str, Message] = {}
         """The latest native form of each alert. Complete after `finish`."""
+        self.ended: dict[str, Message] = {}
+        """The same, of those that no longer stand, such as a finding that later records explained."""
         self.hunter = Hunter(settings.profiles)
         self._grouper = Grouper(settings.alerts)
         # The clock stands still, so that alerts depend on the flows and not on how fast they are read.
@@ -45,6 +50,19 @@ class FileRun:
         self._keep(self._grouper.finish())
         return summarise(self.stream.report(), self.alerts.values())
 
+    def dump(self) -> tuple[Message, dict[str, bytes]]:
+        """What a later run needs to go on from `finish`, and the profile segments that it names."""
+        hunter, segments = self.hunter.dump()
+        stream = np.frombuffer(self.stream.dump(), np.uint8)
+        return {"stream": stream, "grouper": self._grouper.dump(), "hunter": hunter}, segments
+
+    def restore(self, stored: Message, segments: Mapping[str, bytes]) -> None:
+        """The summary, and `alerts`, then cover only what is processed from here on."""
+        self.stream.restore(stored["stream"].tobytes())
+        self.stream.reset_counts()
+        self._grouper.restore(stored["grouper"])
+        self.hunter.restore(stored["hunter"], segments)
+
     def _search(self) -> float:
         """Turn what the profiles now show into alerts. Return the seconds to leave before doing so again."""
         if not self.hunter.has_news:
@@ -55,5 +73,8 @@ class FileRun:
 
     def _keep(self, messages: list[Message]) -> list[Message]:
         alerts = [native(message) for message in messages]
-        self.alerts.update((alert["id"], alert) for alert in alerts)
+        for alert in alerts:
+            into, out_of = (self.ended, self.alerts) if alert["ended"] else (self.alerts, self.ended)
+            into[alert["id"]] = alert
+            out_of.pop(alert["id"], None)
         return alerts

@@ -1,5 +1,9 @@
+import gzip
+import re
+
 import orjson
 
+from streamids.cli.scan.state import locked
 from tests.programs import streamids
 from tests.schemas import validator
 
@@ -44,3 +48,70 @@ def test_an_output_never_overwrites_an_input(tmp_path):
         assert done.returncode == 1
         assert "is also an input" in done.stderr
     assert (tmp_path / "conn.log").read_text() == "precious"
+
+
+def lines_of(path):
+    return [orjson.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def serious(alerts):
+    return sorted((each["title"], each["flows"]) for each in alerts if each["severity"] != "low")
+
+
+def test_runs_with_a_state_add_up_to_one_run_over_everything(generated, tmp_path):
+    lines, logs = generated.read_bytes().splitlines(keepends=True), tmp_path / "logs"
+    outputs = "--alerts", tmp_path / "alerts", "--verdicts", tmp_path / "verdicts"
+    streamids("scan", generated, *outputs)
+    expected = lines_of(tmp_path / "verdicts"), lines_of(tmp_path / "alerts")
+    verdicts, alerts = [], {}
+
+    def scan(*options):
+        done = streamids("scan", logs, "--state", tmp_path / "state", "--json", *outputs, *options)
+        verdicts.extend(lines_of(tmp_path / "verdicts"))
+        alerts.update((each["id"], each) for each in lines_of(tmp_path / "alerts"))
+        return orjson.loads(done.stdout)
+
+    logs.mkdir()
+    # The first run ends in the middle of the beacon, which must stay one alert.
+    (logs / "conn.log").write_bytes(b"".join(lines[:22_050]))
+    assert scan()["warming_up"]
+    assert any(each["kind"] == "beacon" for each in alerts.values())
+    (logs / "conn.log.1.gz").write_bytes(gzip.compress(b"".join(lines[:25_000])))
+    (logs / "conn.log").write_bytes(b"".join(lines[25_000:]))
+    second = scan()
+    assert (second["records"], second["warming_up"]) == (len(lines) - 22_050, 0)
+    idle = scan("--fail-on=low", "--report", tmp_path / "report.html")
+    assert (idle["records"], idle["alerts"]) == (0, 0)
+
+    assert verdicts == expected[0]
+    assert serious(alerts.values()) == serious(expected[1]) != []
+    page = (tmp_path / "report.html").read_text()
+    assert {name for name in alerts if name in page} == {name for name in alerts if not alerts[name]["ended"]}
+
+
+def test_a_run_that_fails_or_finds_the_state_in_use_leaves_it_as_it_was(generated, tmp_path):
+    lines, log, folder = generated.read_bytes().splitlines(True), tmp_path / "conn.log", tmp_path / "state"
+    scan = "scan", "--state", folder, "--json", log
+    log.write_bytes(b"".join(lines[:50]))
+    streamids(*scan)
+    log.write_bytes(b"".join(lines[:80]))
+    with locked(folder):
+        assert "another scan is using" in streamids(*scan, check=False).stderr
+    (tmp_path / "noise").write_bytes(bytes(range(8)) * 99)
+    assert streamids(*scan, tmp_path / "noise", check=False).returncode == 1
+    assert orjson.loads(streamids(*scan).stdout)["verdicts"] == 30
+
+    for file in (next(folder.glob("profiles/*")), folder / "state"):
+        file.write_bytes(damaged := file.read_bytes()[:-1])
+        assert "is corrupt" in streamids(*scan, check=False).stderr
+        assert file.read_bytes() == damaged
+
+
+def test_severities_choose_what_is_shown_and_what_fails(generated, tmp_path):
+    options = "--min-severity=HIGH", "--fail-on=medium", "--alerts", tmp_path / "alerts"
+    done = streamids("scan", generated, *options, check=False)
+    assert done.returncode == 3
+    severities = {alert["severity"] for alert in lines_of(tmp_path / "alerts")}
+    assert {"high"} <= severities <= {"high", "critical"}
+    assert not re.search("^(low|medium) ", done.stdout, re.M)
+    assert re.search(r"[\d,]+ of [\d,]+ flows fell in warm-up.* unjudged", done.stderr)

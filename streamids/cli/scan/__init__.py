@@ -1,0 +1,1 @@
+"""The parts of `streamids scan`: its report, and what it keeps between runs."""
