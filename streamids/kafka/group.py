@@ -1,15 +1,16 @@
 """The detect stage's consumer group as the broker sees it, whether or not a worker is running."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from typing import NamedTuple
 
-from confluent_kafka import ConsumerGroupTopicPartitions
 from confluent_kafka.admin import AdminClient
 
+from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition, partitions_of
-from streamids.kafka.clients import explained
+from streamids.kafka.clients import explained, new_consumer
 from streamids.kafka.embedded import is_embedded
-from streamids.kafka.offsets import end_offsets, first_offsets
+from streamids.kafka.offsets import committed_offsets, end_offsets, first_offsets
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topics import FLOWS
 
@@ -42,22 +43,25 @@ def read_group(admin: AdminClient, settings: KafkaSettings, topics: Iterable[str
         cluster = admin.list_topics(timeout=_ANSWER_SECONDS)
         if is_embedded(cluster):
             return None
-        described = admin.describe_consumer_groups([name], request_timeout=_ANSWER_SECONDS)
-        listed = admin.list_consumer_group_offsets(
-            [ConsumerGroupTopicPartitions(name)], request_timeout=_ANSWER_SECONDS
-        )
-        members = described[name].result().members
-        assigned = {
-            Partition(at.topic, at.partition)
-            for member in members
-            for at in member.assignment.topic_partitions
-        }
-        committed = {
-            Partition(at.topic, at.partition): at.offset
-            for at in listed[name].result().topic_partitions or ()
-        }
-        read = {partition.topic for partition in (*assigned, *committed)} or {*topics, settings.topic(FLOWS)}
         counts = {topic: len(found.partitions) for topic, found in cluster.topics.items()}
+        if not counts:
+            return Group(0, {})
+        # librdkafka's admin client crashes if it asks for offsets while the group's coordinator moves.
+        with closing(
+            new_consumer(settings, {"group.id": name, "isolation.level": "read_uncommitted"})
+        ) as group:
+            found = committed_offsets(group, partitions_of(counts, counts))
+        committed = {at: each.offset for at, each in found.items()}
+        members = (
+            admin.describe_consumer_groups([name], request_timeout=_ANSWER_SECONDS)[name].result().members
+        )
+        places = (at for member in members for at in member.assignment.topic_partitions)
+        assigned = {Partition(at.topic, at.partition) for at in places}
+        if hidden := {at.topic for at in assigned} - counts.keys():
+            raise StreamidsError(
+                f"The workers read {min(hidden)}, which is gone or which this account cannot see."
+            )
+        read = {partition.topic for partition in (*assigned, *committed)} or {*topics, settings.topic(FLOWS)}
         partitions = partitions_of(sorted(read), counts)
         firsts = first_offsets(admin, partitions)
         ends = end_offsets(admin, partitions, past_open_transactions=False)

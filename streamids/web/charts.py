@@ -1,84 +1,111 @@
-"""Metrics messages of every partition, merged into one series per chart."""
+"""The metrics of every partition, merged into one series per chart, and drawn."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from streamids.alerts.plots import Format, Plot, amount
+from streamids.metrics.measures import confusion_measures, ratio
+from streamids.web.traces import CONFUSION, GAUGES, Floats, Trace
 
 POINTS = 120
-_MOST_SAMPLES = 1000
+_SHORTEST_SECONDS, _SHORTEST_STEP = 60, 3
 
-_COUNTERS = ("records", "warming_up", "anomalies")
-_ROLLING = ("score_p50", "score_p99", "accuracy", "f1")
-_COLUMNS = (*_COUNTERS, *_ROLLING, "threshold", "lag", "drift")
+Series = dict[str, Any]
 
 
-class Trace:
-    """One model's metrics: a sample a second, with the older ones thinned as it fills."""
-
-    def __init__(self) -> None:
-        self._samples: dict[int, list[float]] = {}
-
-    def add(self, metrics: dict[str, Any]) -> None:
-        values = [
-            *(metrics["cumulative"][name] for name in _COUNTERS),
-            *(metrics["rolling"][name] for name in _ROLLING),
-            metrics["threshold"],
-            metrics.get("lag"),
-            metrics["model"].get("drift", False),
-        ]
-        sample = [np.nan if value is None else float(value) for value in values]
-        second = int(metrics["time"])
-        held = self._samples.get(second, sample)
-        drift = max(held[-1], sample[-1])
-        self._samples[second] = [*(sample if sample[0] >= held[0] else held)[:-1], drift]
-        if len(self._samples) > _MOST_SAMPLES:
-            self._thin()
-
-    def columns(self) -> tuple[NDArray[np.float64], dict[str, NDArray[np.float64]]]:
-        seconds = sorted(self._samples)
-        table = np.array([self._samples[second] for second in seconds])
-        return np.array(seconds, np.float64) + 1, dict(zip(_COLUMNS, table.T, strict=True))
-
-    def _thin(self) -> None:
-        """Keep samples as far apart as a share of their age, so that every time scale can be drawn."""
-        newest = kept = max(self._samples)
-        for second in sorted(self._samples, reverse=True)[1:]:
-            if kept - second > (newest - second) / 60:
-                kept = second
-            else:
-                self._samples[kept][-1] = max(self._samples[kept][-1], self._samples.pop(second)[-1])
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
 
 
-def chart_series(traces: Sequence[Trace], seconds: float, now: float) -> dict[str, Any]:
-    """Over the last `seconds`, or since the first sample if that is later. NaN is a gap."""
-    tables = [trace.columns() for trace in traces]
-    if not tables:
-        return {"time": []}
-    start = min(max(now - seconds, min(times[0] for times, _ in tables)), now - 10)
-    edges = np.linspace(start, now, min(POINTS, int(now - start)) + 1)
+class _Chart(NamedTuple):
+    title: str
+    lines: dict[str, str]
+    """Series, and their labels."""
+    unit: Format = amount
+    log: bool = False
+    when_empty: str = "No data in this span."
 
-    def rise(name: str) -> NDArray[np.float64]:
-        # A counter falls only where a model was reset.
-        rises = [np.diff(np.interp(edges, times, columns[name])).clip(0) for times, columns in tables]
-        return np.sum(rises, axis=0)
 
-    def latest(name: str) -> np.ma.MaskedArray[Any, Any]:
-        """[models, points]: each model's last value by the end of each step."""
-        values = [
-            np.append(np.nan, columns[name])[times.searchsorted(edges[1:], "right")]
-            for times, columns in tables
-        ]
-        return np.ma.masked_invalid(values)
+_CHARTS = (
+    _Chart("Flows judged a second", {"throughput": ""}),
+    _Chart("Lag, in messages", {"lag": ""}),
+    _Chart("Alert rate", {"alert_rate": ""}, _percent),
+    _Chart(
+        "Score against threshold",
+        {"score_p50": "median", "score_p99": "p99", "threshold": "threshold"},
+        log=True,
+    ),
+    _Chart(
+        "Rolling quality",
+        {"accuracy": "accuracy", "f1": "F1"},
+        _percent,
+        False,
+        "No recent flow has a label.",
+    ),
+)
 
-    scored = rise("records") - rise("warming_up")
+
+def chart_series(
+    traces: Sequence[Trace], lags: Mapping[float, int], seconds: float, now: float, sampled_until: float = 0
+) -> Series:
+    """Over the last `seconds`, or since the first sample if that is later. NaN is a gap.
+
+    `lags` are the broker's, by time. Before the first of them, the workers' own stand in.
+    """
+    first = min([*(trace.start for trace in traces), *lags], default=now)
+    start = min(max(now - seconds, first), now - _SHORTEST_SECONDS)
+    edges = np.linspace(start, now, min(POINTS, int(now - start) // _SHORTEST_STEP) + 1)
+    steps = len(edges) - 1
+    records, warming_up, anomalies = sum(
+        (each.rises(edges, sampled_until) for each in traces), np.zeros((3, steps))
+    )
+    table = np.ma.masked_invalid(
+        [np.full((len(GAUGES), steps), np.nan), *(each.gauges(edges) for each in traces)]
+    )
+    sums, means = (
+        dict(zip(GAUGES, each.filled(np.nan), strict=True)) for each in (table.sum(0), table.mean(0))
+    )
+    quality = confusion_measures(*(sums[name] for name in CONFUSION))
     series = {
         "time": edges[1:],
-        "throughput": rise("records") / np.diff(edges),
-        "alert_rate": rise("anomalies") / np.where(scored > 0, scored, np.nan),
-        "lag": latest("lag").sum(axis=0).filled(np.nan),
-        **{name: latest(name).mean(axis=0).filled(np.nan) for name in (*_ROLLING, "threshold")},
-        "drift": sum(np.histogram(times[columns["drift"] > 0], edges)[0] for times, columns in tables) > 0,
+        "throughput": records / np.diff(edges),
+        "alert_rate": ratio(anomalies, (records - warming_up).round(6)),
+        "lag": np.where(edges[1:] >= min(lags, default=np.inf), _peaks(lags, edges), sums["lag"]),
+        **{name: means[name] for name in ("score_p50", "score_p99", "threshold")},
+        "accuracy": quality["accuracy"],
+        # With no attack to find, F1 says nothing.
+        "f1": np.where(sums["tp"] + sums["fn"] > 0, quality["f1"], np.nan),
+        "drift": np.histogram([time for each in traces for time in each.drift_times()], edges)[0] > 0,
     }
-    return {name: np.asarray(values).tolist() for name, values in series.items()}
+    return {name: values.tolist() for name, values in series.items()}
+
+
+def drawn(series: Series) -> list[dict[str, Any]]:
+    return [
+        {"title": chart.title, "keys": chart.lines, "svg": _svg(chart, series), "empty": chart.when_empty}
+        for chart in _CHARTS
+    ]
+
+
+def _peaks(lags: Mapping[float, int], edges: Floats) -> Floats:
+    """A sample stands for the few seconds after it too, so that a late one leaves no gap."""
+    peaks, times = np.full(len(edges) + 1, np.nan), np.array(list(lags))
+    for later in (0, _SHORTEST_STEP):
+        np.fmax.at(peaks, edges.searchsorted(times + later), list(lags.values()))
+    return peaks[1:-1]
+
+
+def _svg(chart: _Chart, series: Series) -> str | None:
+    times, values = series["time"], [value for name in chart.lines for value in series[name]]
+    if np.isnan(values).all():
+        return None
+    step = times[1] - times[0]
+    plot = Plot(chart.title, (times[0] - step, times[-1]), values, chart.unit, chart.log)
+    plot.label_times()
+    for end in np.compress(series["drift"], times):
+        plot.shade(end - step, end, "drift")
+    for name in chart.lines:
+        plot.line(times, series[name], name)
+    return plot.svg()

@@ -1,143 +1,137 @@
-"""Keeps a picture in step with the output topics, a thread to each.
+"""Keeps a picture in step with Kafka.
 
-Each topic is followed from its end at once, and its history is read newest first beside that, so
-the page is of use within a second or two however long the history is.
+One thread asks the broker which topics there are, and how far the workers have come. Each topic has
+a thread that follows it from its end, and another that reads its history.
 """
 
 import logging
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
-import orjson
 from confluent_kafka import Message
+from confluent_kafka.admin import AdminClient
 
 from streamids.errors import StreamidsError
-from streamids.kafka import topics
-from streamids.kafka.clients import check_reachable
-from streamids.kafka.reader import TopicReader
+from streamids.kafka.clients import check_reachable, explained, new_admin
+from streamids.kafka.group import read_group
+from streamids.kafka.reader import TopicReader, place_of
 from streamids.kafka.settings import KafkaSettings
+from streamids.kafka.topic_ids import topic_ids
+from streamids.kafka.topics import ACTIVITY
+from streamids.web.feeds import FEEDS, add_all
 from streamids.web.picture import Picture
-from streamids.worker.labels.message import read_label
+from streamids.web.profile_feed import ProfileFollower
+from streamids.web.threads import Threads
 
 log = logging.getLogger(__name__)
 
-_DAY = 86_400
-_PAGE = 2000
-_SAMPLE = 200
-_RETRY_SECONDS = 3
-_CHECK_SECONDS = 15
-
-
-class _Feed(NamedTuple):
-    read: Callable[[bytes], Any]
-    add: Callable[[Picture, Any, float], None]
-    days: int
-    pages: int
-    """The most pages of history that are read in full."""
-    samples: int = 0
-    """Short stretches that stand for the rest of the last day."""
-
-
-_FEEDS = {
-    topics.ALERTS: _Feed(orjson.loads, Picture.add_alert, days=7, pages=100),
-    topics.LABELS: _Feed(read_label, Picture.add_label, days=8, pages=20),
-    topics.LABEL_REQUESTS: _Feed(orjson.loads, Picture.add_request, days=7, pages=1),
-    topics.METRICS: _Feed(orjson.loads, Picture.add_metrics, days=8, pages=3, samples=60),
-}
+_FOLLOWED = (*FEEDS, ACTIVITY)
 
 
 @contextmanager
 def following(settings: KafkaSettings, picture: Picture) -> Iterator[None]:
-    stop = threading.Event()
-    jobs = [(name, job) for name in _FEEDS for job in (_follow, _read_history)]
-    ends = {name: _ends(settings, name) for name in _FEEDS}
-    threads = [
-        threading.Thread(
-            target=_persist, args=(job, settings, name, dict(ends[name]), picture, stop), daemon=True
-        )
-        for name, job in jobs
-    ]
-    threads.append(threading.Thread(target=_watch, args=(settings, picture, stop), daemon=True))
-    for thread in threads:
-        thread.start()
+    picture.loading = set(_FOLLOWED)
+    watcher = _Watcher(settings, picture)
+    watcher.repeat("broker", watcher.check)
     try:
         yield
     finally:
-        stop.set()
         deadline = time.monotonic() + 2
+        threads = [thread for each in (watcher, *watcher.followers.values()) for thread in each.stop()]
         for thread in threads:
             thread.join(max(deadline - time.monotonic(), 0))
 
 
-def _ends(settings: KafkaSettings, name: str) -> dict[int, int]:
-    with TopicReader(settings, settings.topic(name)) as reader:
-        return {partition: reader.bounds(partition)[1] for partition in reader.partitions}
+class _Watcher(Threads):
+    def __init__(self, settings: KafkaSettings, picture: Picture) -> None:
+        super().__init__(settings, picture)
+        self.followers: dict[str, Threads] = {}
+        self._ids: dict[str, str | None] = {}
+        self._admin: AdminClient | None = None
 
+    def check(self) -> None:
+        # A client that has failed may remember a cluster that is gone.
+        admin, self._admin = self._admin, None
+        if admin is None:
+            check_reachable(self.settings)
+            admin = new_admin(self.settings)
+        with explained(self.settings, "list the topics"):
+            ids = topic_ids(admin, list(map(self.settings.topic, _FOLLOWED)))
+        self._check_group(admin)
+        with self.picture.lock:
+            for name in _FOLLOWED:
+                self._follow(name, ids.get(self.settings.topic(name)))
+            self.picture.missing = {
+                topic for topic in map(self.settings.topic, _FOLLOWED) if topic not in ids
+            }
+            self.picture.heard_at = time.monotonic()
+        self._admin = admin
 
-def _persist(
-    job: Callable[[TopicReader, _Feed, dict[int, int], threading.Event], Iterator[list[Message]]],
-    settings: KafkaSettings,
-    name: str,
-    offsets: dict[int, int],
-    picture: Picture,
-    stop: threading.Event,
-) -> None:
-    while not stop.is_set():
+    def _check_group(self, admin: AdminClient) -> None:
+        """An account that may not see the group can still see the alerts."""
+        with self.picture.lock:
+            reported = {at.topic for at in self.picture.health.newest()}
         try:
-            with TopicReader(settings, settings.topic(name)) as reader:
-                for messages in job(reader, _FEEDS[name], offsets, stop):
-                    picture.problems.pop(name, None)
-                    _add_all(picture, _FEEDS[name], messages)
-                    if stop.is_set():
-                        break
-            return
-        except StreamidsError as problem:
-            if picture.problems.get(name) != str(problem):
-                log.warning("%s", problem)
-            picture.problems[name] = str(problem)
-            stop.wait(_RETRY_SECONDS)
+            group, problem = read_group(admin, self.settings, reported), None
+        except StreamidsError as error:
+            group, problem = None, f"Whether detection is running is unknown. {error}"
+        self.report("group", problem)
+        if group:
+            with self.picture.lock:
+                self.picture.health.add_group(group, time.time())
+
+    def _follow(self, name: str, topic_id: str | None) -> None:
+        if name in self.followers and self._ids[name] != topic_id:
+            log.warning("%s has been deleted: the page drops what it held", self.settings.topic(name))
+            self.followers.pop(name).stop()
+            if name == ACTIVITY:
+                self.picture.profiles = ()
+            else:
+                FEEDS[name].forget(self.picture)
+        self._ids[name] = topic_id
+        if topic_id is None:
+            self.picture.loading.discard(name)
+        elif name not in self.followers and not self.stopped.is_set():
+            self.picture.loading.add(name)
+            follower = ProfileFollower if name == ACTIVITY else partial(_Follower, name=name)
+            self.followers[name] = follower(self.settings, self.picture)
 
 
-def _follow(
-    reader: TopicReader, _feed: _Feed, offsets: dict[int, int], stop: threading.Event
-) -> Iterator[list[Message]]:
-    """`offsets` is kept up to date, for the next attempt."""
-    reader.seek(offsets)
-    while not stop.is_set():
-        messages = reader.poll(0.5)
-        yield messages
-        offsets.update((message.partition() or 0, (message.offset() or 0) + 1) for message in messages)
+class _Follower(Threads):
+    def __init__(self, settings: KafkaSettings, picture: Picture, name: str) -> None:
+        super().__init__(settings, picture)
+        self._name, self._topic = name, settings.topic(name)
+        self._next: dict[int, int] = {}
+        self.repeat(self._topic, self._follow)
 
+    def _follow(self) -> None:
+        with TopicReader(self.settings, self._topic) as reader:
+            if not self._next:
+                ends = {partition: reader.bounds(partition)[1] for partition in reader.partitions}
+                self._next = dict(ends)
+                self.repeat(f"the history of {self._topic}", lambda: self._read_history(ends))
+            reader.seek(self._next)
+            while not self.stopped.is_set():
+                messages = reader.poll(0.5)
+                self._add(messages)
+                self._next.update((partition, offset + 1) for partition, offset in map(place_of, messages))
+                self.report(self._topic, None)
 
-def _read_history(
-    reader: TopicReader, feed: _Feed, ends: dict[int, int], _stop: threading.Event
-) -> Iterator[list[Message]]:
-    for partition, end in ends.items():
-        first = reader.offset_at(partition, time.time() - feed.days * _DAY) if end else end
-        whole = max(first, end - feed.pages * _PAGE)
-        for stop in range(end, whole, -_PAGE):
-            yield reader.between(partition, max(whole, stop - _PAGE), stop)[::-1]
-        if feed.samples:
-            recent = min(max(first, reader.offset_at(partition, time.time() - _DAY)), whole)
-            for stop in range(whole, recent, -max((whole - recent) // feed.samples, _SAMPLE)):
-                yield reader.between(partition, max(recent, stop - _SAMPLE), stop)
+    def _read_history(self, ends: dict[int, int]) -> bool:
+        if any(ends.values()):
+            with TopicReader(self.settings, self._topic) as reader:
+                for page in FEEDS[self._name].history(reader, ends, self.picture):
+                    self._add(page)
+                    if self.stopped.is_set():
+                        return True
+        self.picture.loading.discard(self._name)
+        return True
 
-
-def _add_all(picture: Picture, feed: _Feed, messages: Iterable[Message]) -> None:
-    for message in messages:
-        # Other programs may write to these topics too. The worker reports bad labels in `rejects`.
-        with picture.lock, suppress(StreamidsError, ValueError, KeyError, TypeError, AttributeError):
-            feed.add(picture, feed.read(message.value() or b""), message.timestamp()[1] / 1000)
-
-
-def _watch(settings: KafkaSettings, picture: Picture, stop: threading.Event) -> None:
-    """A consumer that has lost its broker just goes quiet, which would look like a quiet network."""
-    while not stop.wait(_CHECK_SECONDS):
-        try:
-            check_reachable(settings)
-            picture.problems.pop("broker", None)
-        except StreamidsError as problem:
-            picture.problems["broker"] = str(problem)
+    def _add(self, messages: list[Message]) -> None:
+        # A few at a time, so that the page is answered in between.
+        for start in range(0, len(messages), 100):
+            with self.picture.lock:
+                if not self.stopped.is_set():
+                    add_all(self.picture, self._name, messages[start : start + 100])

@@ -23,7 +23,7 @@ def guard(token: str | None) -> Middleware:
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         # Another site can point a name of its own at 127.0.0.1; it cannot send this machine's name.
         if token is None and not _names_loopback(request):
-            raise web.HTTPForbidden(text="Without a token, the page answers only as localhost.")
+            raise web.HTTPForbidden(text="Without STREAMIDS_TOKEN, the page answers only as localhost.")
         if request.path.startswith("/api/"):
             if request.headers.get("Sec-Fetch-Site", "same-origin") not in ("same-origin", "none"):
                 raise web.HTTPForbidden(text="Other sites may not use this page.")
@@ -56,7 +56,7 @@ def _check_post(request: web.Request, behind_token: bool) -> None:
     # A browser sends this type to another site only after a preflight, which is never granted.
     if request.content_type != "application/json":
         raise web.HTTPUnsupportedMediaType(text="Send application/json.")
-    # With a token there may be a proxy in front, under another name.
-    own = f"http://{request.host}"
-    if not behind_token and request.headers.get("Origin", own) != own:
+    # A proxy in front has another origin, which a token or the browser's own word then vouches for.
+    own, is_vouched = f"http://{request.host}", behind_token or "Sec-Fetch-Site" in request.headers
+    if not is_vouched and request.headers.get("Origin", own) != own:
         raise web.HTTPForbidden(text="Other sites may not use this page.")

@@ -1,74 +1,68 @@
 """The triage page's routes."""
 
 import asyncio
-import math
-import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from pydantic import ValidationError
 from yarl import URL
 
 from streamids.errors import StreamidsError
-from streamids.kafka.clients import send_one
-from streamids.kafka.topics import LABELS
+from streamids.web import views
+from streamids.web.actions import Actions, NotSavedError
 from streamids.web.guard import add_headers, guard
 from streamids.web.picture import Picture
 from streamids.web.settings import ConsoleSettings
-from streamids.worker.labels import message
+from streamids.worker.labels.message import LARGEST
 
 STATIC = Path(__file__).parent / "static"
 
 
 def build_app(settings: ConsoleSettings, picture: Picture) -> web.Application:
-    def view(look: Callable[[web.Request], Any]) -> Handler:
+    def view(look: Callable[[Picture, views.Query], Any]) -> Handler:
         async def handle(request: web.Request) -> web.Response:
             with picture.lock:
-                return _json(look(request))
+                return _json(look(picture, {**request.query, **request.match_info}))
 
         return handle
+
+    def action(act: Callable[[bytes], Awaitable[Any]]) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            return _json(await act(await request.read()))
+
+        return handle
+
+    async def host(request: web.Request) -> web.Response:
+        return _json(await asyncio.to_thread(views.host, picture, request.query))
 
     async def page(_request: web.Request) -> web.FileResponse:
         return web.FileResponse(STATIC / "index.html")
 
-    async def post_label(request: web.Request) -> web.Response:
-        try:
-            label = message.read_label(await request.read()).model_copy(update={"time": datetime.now(UTC)})
-        except StreamidsError as problem:
-            raise web.HTTPBadRequest(text=str(problem)) from None
-        topic, value = settings.kafka.topic(LABELS), label.model_dump_json(exclude_none=True).encode()
-        try:
-            await asyncio.to_thread(send_one, settings.kafka, topic, label.id, value)
-        except StreamidsError as problem:
-            raise web.HTTPBadGateway(text=str(problem)) from None
-        with picture.lock:
-            picture.add_label(label, time.time())
-        return _json({"id": label.id})
-
-    def alerts(request: web.Request) -> Any:
-        return picture.alerts(request.query.get("search", ""), request.query.get("severity", ""))
-
-    def health(request: web.Request) -> Any:
-        return {"charts": picture.charts(_seconds(request), time.time()), "partitions": picture.partitions()}
-
+    actions = Actions(settings.kafka, picture)
     token = settings.token.get_secret_value() if settings.token else None
-    app = web.Application(middlewares=[guard(token)], client_max_size=message.LARGEST)
+    app = web.Application(middlewares=[guard(token), _explain], client_max_size=LARGEST)
     app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
             web.get("/", page),
             web.static("/static", STATIC),
-            web.get("/api/totals", view(lambda _: picture.totals())),
-            web.get("/api/alerts", view(alerts)),
-            web.get("/api/alerts/{id}", view(lambda request: picture.alert(request.match_info["id"]))),
-            web.get("/api/requests", view(lambda _: picture.requests())),
-            web.get("/api/health", view(health)),
-            web.post("/api/labels", post_label),
+            web.get("/api/totals", view(lambda *_: picture.totals())),
+            web.get("/api/alerts", view(views.alerts)),
+            web.get("/api/alerts/{id}", view(views.alert)),
+            web.get("/api/alerts/{id}/rule", view(lambda _, query: actions.proposal(query["id"]))),
+            web.get("/api/hosts", view(views.hosts)),
+            web.get("/api/host", host),
+            web.get("/api/requests", view(views.requests)),
+            web.get("/api/health", view(views.health)),
+            web.post("/api/labels", action(actions.label)),
+            web.post("/api/triage", action(actions.triage)),
+            web.post("/api/rules/preview", action(actions.preview)),
+            web.post("/api/rules", action(actions.allow)),
         ]
     )
     return app
@@ -89,14 +83,17 @@ async def serving(settings: ConsoleSettings, picture: Picture) -> AsyncIterator[
         await runner.cleanup()
 
 
-def _seconds(request: web.Request) -> float:
+@web.middleware
+async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        seconds = float(request.query.get("seconds", 3600))
-    except ValueError:
-        seconds = math.nan
-    if not seconds > 0:
-        raise web.HTTPBadRequest(text="seconds must be a positive number")
-    return seconds
+        return await handler(request)
+    except NotSavedError as problem:
+        raise web.HTTPBadGateway(text=str(problem)) from None
+    except StreamidsError as problem:
+        raise web.HTTPBadRequest(text=str(problem)) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise web.HTTPBadRequest(text=": ".join([*map(str, first["loc"]), first["msg"]])) from None
 
 
 def _json(value: Any) -> web.Response:

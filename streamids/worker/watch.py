@@ -49,10 +49,10 @@ class Watch:
             return []
         return [*self._of_workers(self.group), *self._of_traffic(self.group, judged_at or {})]
 
-    def _of_workers(self, group: Group) -> Iterator[Trouble]:
-        def longer_than(seconds: float, since: dict[Partition, float]) -> list[Partition]:
-            return [each for each in group.partitions if self._now - since[each] >= seconds]
+    def is_stalled(self, partition: Partition) -> bool:
+        return self._now - self._progress_at[partition] >= STALLED_SECONDS
 
+    def _of_workers(self, group: Group) -> Iterator[Trouble]:
         def waiting(partitions: list[Partition]) -> str:
             return f"Messages waiting: {sum(group.partitions[each].lag for each in partitions):,}."
 
@@ -65,10 +65,10 @@ class Watch:
         if not group.workers:
             said = f"No worker is running, so nothing is being detected. {waiting([*group.partitions])}"
             yield Trouble("no-worker", f"{said} Start `streamids worker`.")
-        elif unread := longer_than(UNREAD_SECONDS, self._owned_at):
+        elif unread := [at for at in group.partitions if self._now - self._owned_at[at] >= UNREAD_SECONDS]:
             said = f"No worker reads {unread[0].topic}. {waiting(unread)}"
             yield Trouble("unread", f"{said} Start one with that --topic.")
-        elif stalled := longer_than(STALLED_SECONDS, self._progress_at):
+        elif stalled := list(filter(self.is_stalled, group.partitions)):
             said = f"Detection has stalled on {stalled[0]}. {waiting(stalled)}"
             yield Trouble("stalled", f"{said} Look at the worker's log.")
         elif behind and self._now - then >= BEHIND_SECONDS:

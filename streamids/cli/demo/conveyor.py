@@ -63,7 +63,7 @@ class Conveyor:
         self.take(self._verdicts.poll(seconds))
         # Rejects and skips have no verdicts; the metrics count them.
         with self._picture.lock:
-            totals = self._picture.totals()
+            totals = self._picture.health.totals()
         self.answered = max(
             self._last_verdict + 1, totals["verdicts"] + totals["rejected"] + totals["skipped"]
         )

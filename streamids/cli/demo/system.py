@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 import numpy as np
-import orjson
 
 from streamids.cli.demo.conveyor import Conveyor
 from streamids.cli.demo.view import View
@@ -24,6 +23,7 @@ from streamids.kafka.pacing import Pacer
 from streamids.kafka.reader import TopicReader
 from streamids.kafka.settings import KafkaSettings
 from streamids.web.feed import following
+from streamids.web.feeds import add_all
 from streamids.web.picture import Message, Picture
 from streamids.web.server import serving
 from streamids.web.settings import ConsoleSettings
@@ -68,8 +68,8 @@ class Demo:
             worker.finish()
             conveyor.take(list(reader.to_end()))
             self._catch_up(kafka)
-        alerts = self._picture.every_alert()
-        summary = summarise(self._picture.partitions(), alerts)
+        alerts = self._picture.queue.every_alert()
+        summary = summarise(self._picture.health.models(), alerts)
         for name, unsent in (("rejected", rejected), ("skipped", skipped), ("records", rejected + skipped)):
             summary[name] += unsent
         return summary, alerts
@@ -96,13 +96,9 @@ class Demo:
 
     def _catch_up(self, kafka: KafkaSettings) -> None:
         """The page's threads may be a moment behind the worker's last words."""
-        for name, add in (
-            (topics.ALERTS, self._picture.add_alert),
-            (topics.METRICS, self._picture.add_metrics),
-        ):
+        for name in (topics.ALERTS, topics.METRICS):
             with TopicReader(kafka, kafka.topic(name)) as reader, self._picture.lock:
-                for message in reader.to_end():
-                    add(orjson.loads(message.value() or b""), message.timestamp()[1] / 1000)
+                add_all(self._picture, name, reader.to_end())
 
 
 @contextmanager

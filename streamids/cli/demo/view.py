@@ -43,7 +43,7 @@ class View:
             if stderr.is_terminal:
                 self._live.update(self._frame(), refresh=True)
                 return
-            for alert in self._picture.alerts()["alerts"]:
+            for alert in self._picture.queue.listing()["alerts"]:
                 if alert["severity"] != "low" and alert["id"] not in self._announced:
                     self._announced.add(alert["id"])
                     note(f"{alert['severity']}: {alert['title']}")
@@ -53,7 +53,7 @@ class View:
         figures = Table(box=None, pad_edge=False)
         for heading in ("verdicts", "warm-up", "threshold", *_ROLLING.values()):
             figures.add_column(heading)
-        for metrics in self._picture.partitions():
+        for metrics in self._picture.health.models():
             values = (
                 metrics["cumulative"]["records"],
                 f"{metrics['model']['warm_up']:.0%}",
@@ -65,7 +65,8 @@ class View:
                 "Starting the worker. On a first run it compiles the model, which takes a little while."
             )
         alerts = [
-            self._picture.alert(brief["id"]) for brief in self._picture.alerts()["alerts"][:_ALERTS_SHOWN]
+            self._picture.queue.alert(brief["id"])
+            for brief in self._picture.queue.listing()["alerts"][:_ALERTS_SHOWN]
         ]
         shown = filter(None, alerts)
         return Group(

@@ -1,33 +1,13 @@
-import { showAlerts } from "./alerts.js";
-import { call } from "./api.js";
-import { byId, count, draw, element } from "./elements.js";
-import { showHealth } from "./health.js";
-import { showRequests } from "./labels.js";
+import { loadAlerts } from "./alerts.js";
+import { fitTables } from "./draw.js";
+import { byId } from "./elements.js";
+import { loadHealth } from "./health.js";
+import { loadHosts } from "./hosts.js";
+import "./keys.js";
+import { refresh, views } from "./refresh.js";
+import { loadRequests } from "./requests.js";
 
-const VIEWS = new Map([["alerts", showAlerts], ["requests", showRequests], ["health", showHealth]]);
-const TOTALS = { verdicts: "Verdicts", to_triage: "To triage", lag: "Lag", rejected: "Rejected" };
-
-async function refresh() {
-  const [named, chosen] = location.hash.slice(1).split("/");
-  const view = VIEWS.has(named) ? named : "alerts";
-  for (const link of document.querySelectorAll("nav a")) {
-    const current = link.hash === `#${view}`;
-    link.toggleAttribute("aria-current", current);
-    byId(`${link.hash.slice(1)}-view`).hidden = !current;
-  }
-  let problem;
-  try {
-    const [totals] = await Promise.all([call("totals"), VIEWS.get(view)(chosen && decodeURIComponent(chosen))]);
-    draw(byId("totals"), totals, () => Object.entries(TOTALS).map(([name, title]) =>
-      element("div", {}, element("dt", {}, title), element("dd", {}, count(totals[name])))));
-    byId("request-count").textContent = totals.requests || "";
-    problem = totals.problem;
-  } catch (error) {
-    problem = `This page is not up to date: ${error.message}`;
-  }
-  byId("problem").textContent = problem ?? "";
-  byId("problem").hidden = !problem;
-}
+views.set("alerts", loadAlerts).set("hosts", loadHosts).set("requests", loadRequests).set("health", loadHealth);
 
 async function keepLive() {
   if (!document.hidden && !byId("sign-in").open) await refresh();
@@ -36,8 +16,9 @@ async function keepLive() {
 
 byId("analyst").value = localStorage.getItem("analyst") ?? "";
 byId("analyst").addEventListener("input", (event) => localStorage.setItem("analyst", event.target.value));
-byId("search").addEventListener("input", refresh);
 byId("span").addEventListener("change", refresh);
+byId("sign-in").addEventListener("close", refresh);
+document.addEventListener("visibilitychange", refresh);
 addEventListener("hashchange", refresh);
-addEventListener("refresh", refresh);
+addEventListener("resize", () => fitTables(true));
 keepLive();

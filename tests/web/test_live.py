@@ -1,0 +1,125 @@
+"""The page in headless Chromium beside a real worker, on Apache Kafka, with synthetic traffic."""
+
+import signal
+from contextlib import ExitStack, closing
+
+import orjson
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from streamids.synthetic import attacks, scenarios
+from streamids.synthetic.connections import HOUR, in_log_order
+from streamids.synthetic.zeek import write_zeek, zeek_lines
+from tests.apache_kafka.deployment import Deployment, wait_for
+from tests.programs import fetch
+from tests.web.conftest import start_console
+from tests.web.inputs import alert, metrics
+
+BACKUP_HOST = "10.0.1.12"
+
+
+def test_an_alert_marked_benign_does_not_recur(deployment, console, page, tmp_path):
+    quiet = scenarios.quiet(8000)
+    end = quiet["time"].max()
+    backup = attacks.upload(BACKUP_HOST, end + 60, megabytes=900, parts=6)
+    next_backup = backup.with_columns(pl.col("time") + 24 * HOUR)
+
+    def replay(flows):
+        write_zeek(flows, tmp_path / "conn.log", labelled=False)
+        deployment.run("replay", tmp_path / "conn.log")
+
+    deployment.start("worker", "--alert-update-seconds=0")
+    page.goto(console().address)
+    expect(page.locator("#alert-list")).to_contain_text("No alerts")
+    replay(attacks.inject(quiet, backup))
+
+    page.get_by_label("Search").fill(f"upload {BACKUP_HOST}")
+    page.locator("#alert-list a").first.click()
+    detail = page.locator("#detail")
+    expect(detail.locator("h2")).to_contain_text(f"Large upload from {BACKUP_HOST}")
+    expect(detail.get_by_role("img", name="Flows over time")).to_be_visible()
+    page.get_by_label("Your name").fill("night shift")
+    detail.get_by_role("button", name="Benign").click()
+    expect(detail).to_contain_text("marked benign by night shift")
+    wait_for(lambda: deployment.read("metrics")[-1]["cumulative"]["labels"])
+
+    replay(in_log_order([next_backup]))
+    sent = quiet.height + 2 * backup.height
+    verdicts = wait_for(lambda: len(found := deployment.read("verdicts")) == sent and found)
+    assert not any(verdict["anomaly"] for verdict in verdicts[-backup.height :])
+
+    page.get_by_role("link", name="Label requests").click()
+    page.locator("#request-table").get_by_label("Attack class").first.fill("probe")
+    page.locator("#request-table").get_by_role("button", name="Attack").first.click()
+    answer = wait_for(lambda: deployment.read("labels")[1:])[0]
+    assert (answer["label"], answer["attack_class"], answer["by"]) == ("attack", "probe", "night shift")
+    assert answer["id"] in {request["id"] for request in deployment.read("label-requests")}
+
+    page.get_by_role("link", name="Health").click()
+    expect(page.locator("#partition-table")).to_contain_text(f"{sent:,}")
+    expect(page.get_by_role("img", name="Score against threshold")).to_be_visible()
+
+
+def test_health_says_why_nothing_is_detected_and_its_totals_are_the_brokers(deployment, console, page):
+    lines = zeek_lines(scenarios.quiet(6000), labelled=False)
+    address, problem, totals = console().address, page.locator("#problem"), page.locator("#health-totals dd")
+
+    def send(some):
+        for partition in range(3):
+            deployment.produce("flows", some[partition::3], partition)
+
+    page.goto(f"{address}#health")
+    expect(problem).to_contain_text("There is no topic")
+    expect(problem).to_contain_text("No worker is running")
+    deployment.run("topics", "--partitions=3")
+    worker = deployment.start("worker")
+    expect(problem).not_to_contain_text("No worker")
+    expect(problem).to_contain_text("No traffic has arrived")
+    send([b"not a flow"] * 3)
+    expect(problem).to_contain_text(f"All messages on {deployment.topic('flows')} were rejected. The last:")
+
+    send(lines[:3000])
+    expect(totals).to_have_text(["3,003", "3,000", "3", "0", "0", "1"])
+    expect(problem).to_be_hidden()
+    worker.send_signal(signal.SIGTERM)
+    worker.wait()
+    send(lines[3000:])
+    expect(totals).to_have_text(["6,003", "3,000", "3", "0", "3,000", "0"])
+    expect(page.locator("#partition-table .badge")).to_have_text(["no worker"] * 3)
+    for view in ("Alerts", "Hosts", "Label requests", "Health"):
+        page.get_by_role("link", name=view).first.click()
+        expect(page.locator("nav [aria-current]")).to_contain_text(view)
+        expect(problem).to_contain_text("nothing is being detected. Messages waiting: 3,000.")
+
+    deployment.start("worker")
+    expect(totals).to_have_text(["6,003", "6,000", "3", "0", "0", "1"])
+    expect(problem).to_be_hidden()
+    charts = orjson.loads(fetch(f"{address}api/health")[1])["charts"]
+    assert sum(charts["throughput"]) * (charts["time"][1] - charts["time"][0]) == pytest.approx(6000, abs=1)
+    assert max(filter(None, charts["lag"])) >= 3000
+
+
+def test_a_recreated_topic_and_an_emptied_kafka_are_read_from_their_start(new_broker, page, tmp_path):
+    def publish(count, verdicts):
+        deployment.run("topics")
+        alerts = [alert(f"10.{count}.0.{number}") for number in range(count)]
+        deployment.produce("alerts", alerts)
+        deployment.produce("metrics", [metrics(1e9, verdicts)])
+        expect(page.locator("#alert-list a", has_text=f"from 10.{count}.")).to_have_count(count)
+        expect(page.locator("#alert-list a")).to_have_count(count)
+        expect(page.locator("#totals dd").first).to_have_text(str(verdicts))
+
+    with new_broker() as broker, ExitStack() as stack:
+        deployment = stack.enter_context(closing(Deployment(broker.address, tmp_path)))
+        page.goto(start_console(deployment).address)
+        publish(3, verdicts=600)
+        deployment.admin.delete_topics([topic := deployment.topic("alerts")])[topic].result()
+        publish(5, verdicts=800)
+        broker.kill()
+        expect(page.locator("#problem")).to_contain_text("Kafka")
+        expect(page.locator("#totals")).to_contain_text("Lag?")
+        with new_broker(port=broker.address.rpartition(":")[2]):
+            publish(2, verdicts=200)
+            expect(page.locator("#problem")).not_to_contain_text("Kafka")
+            stack.close()
