@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 HOSTILE = "<img src=x onerror=alert(1)>$x^$"
+A4_TEXT_PIXELS = 657
+CUT_OFF = "[...document.querySelectorAll('html, .scroll')].filter(e => e.scrollWidth > e.clientWidth).length"
 
 
 def test_a_browser_shows_it_whole_with_no_request_and_text_stays_text(cli, kdd_file, tmp_path):
@@ -19,7 +21,9 @@ def test_a_browser_shows_it_whole_with_no_request_and_text_stays_text(cli, kdd_f
     report = tmp_path / "report.html"
     summary = cli("evaluate", file, "--detector", "birch-svm,ae-sat", "--report", report, "--json")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
         page, requests = browser.new_page(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
@@ -30,6 +34,12 @@ def test_a_browser_shows_it_whole_with_no_request_and_text_stays_text(cli, kdd_f
         for result in summary["detectors"]:
             row = page.locator("tbody tr", has_text=result["detector"]).first
             assert row.locator("td").first.inner_text() == f"{result['accuracy']:.4f}"
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.wait_for_function("() => [...document.images].every(image => image.width >= image.naturalWidth)")
+        assert page.evaluate(CUT_OFF) == 0
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": A4_TEXT_PIXELS, "height": 900})
+        assert page.evaluate(CUT_OFF) == 0
         browser.close()
 
 

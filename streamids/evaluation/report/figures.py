@@ -1,27 +1,30 @@
 """The report's figures, as SVG."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from streamids.evaluation.traces import Timeline, Trace
+from streamids.extras import needs_extra
 from streamids.metrics.histogram import BINS, CENTRES
 from streamids.metrics.measures import confusion_measures, ratio
 from streamids.metrics.prequential import ROLLING
+
+with needs_extra("report"):
+    import matplotlib as mpl
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+    from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart; dashes do the same in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31")
 _DASHES = ("-", (0, (5, 1.2)), (0, (4, 1.2, 1, 1.2)), (0, (1.5, 1)))
 _BENIGN, _ATTACK, _GREY = "#0072B2", "#D55E00", "#8a8a8a"
-_WIDTH = 7.2
 _BARS = 64
 _STYLE: Any = {
     "font.size": 8,
@@ -40,10 +43,25 @@ _STYLE: Any = {
 }
 
 
+class _Page(NamedTuple):
+    inches: float
+    panels: int
+    keys: int
+    """The most that fit side by side."""
+
+
+_PAPER, _PHONE = _Page(7.2, 3, 5), _Page(2.8, 1, 2)
+
+
+class Drawn(NamedTuple):
+    wide: bytes
+    narrow: bytes
+
+
 class Figures(NamedTuple):
-    rolling: bytes
-    distributions: bytes
-    curves: bytes | None
+    rolling: Drawn
+    distributions: Drawn
+    curves: Drawn | None
     """None unless there are both benign and attack records."""
     window: int
     """Records in the rolling window."""
@@ -56,15 +74,15 @@ def draw(traces: Mapping[str, Trace], last_label: Timeline) -> Figures:
     ranked = any(trace.benign.any() and trace.attack.any() for trace in traces.values())
     with mpl.rc_context(_STYLE):
         return Figures(
-            _svg(_rolling(traces, last_label, buckets)),
-            _svg(_distributions(traces)),
-            _svg(_curves(traces)) if ranked else None,
+            _both(partial(_rolling, traces, last_label, buckets)),
+            _both(partial(_distributions, traces)),
+            _both(partial(_curves, traces)) if ranked else None,
             buckets * last_label.bucket,
         )
 
 
-def _rolling(traces: Mapping[str, Trace], last_label: Timeline, buckets: int) -> Figure:
-    figure = Figure((_WIDTH, 4.4))
+def _rolling(traces: Mapping[str, Trace], last_label: Timeline, buckets: int, page: _Page) -> Figure:
+    figure = Figure((page.inches, 4.4))
     accuracy, f1, attacks = figure.subplots(3, sharex=True, height_ratios=(3, 3, 1))
     records = np.minimum(np.arange(1, len(last_label.counts) + 1) * last_label.bucket, last_label.records)
 
@@ -84,16 +102,17 @@ def _rolling(traces: Mapping[str, Trace], last_label: Timeline, buckets: int) ->
     f1.set(ylabel="F1")
     attacks.set(ylabel="attacks", ylim=(0, 1), yticks=(0, 1), xlabel="flows", xlim=(0, last_label.records))
     attacks.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    attacks.locator_params("x", nbins=2 * page.panels + 1)
     attacks.yaxis.set_major_formatter(PercentFormatter(1))
     figure.align_ylabels()
-    figure.legend(handles=accuracy.lines, loc="outside upper center", ncols=5)
+    figure.legend(handles=accuracy.lines, loc="outside upper center", ncols=page.keys)
     return figure
 
 
-def _distributions(traces: Mapping[str, Trace]) -> Figure:
-    columns = min(len(traces), 2 if len(traces) == 4 else 3)
+def _distributions(traces: Mapping[str, Trace], page: _Page) -> Figure:
+    columns = min(len(traces), 2 if len(traces) == 4 else 3, page.panels)
     rows = -(-len(traces) // columns)
-    figure = Figure((_WIDTH, 0.4 + (2.3 if len(traces) == 1 else 1.9) * rows))
+    figure = Figure((page.inches, 0.4 + (2.3 if len(traces) == 1 else 1.9) * rows))
     for place, (name, trace) in enumerate(traces.items()):
         axes = figure.add_subplot(rows, columns, place + 1)
         axes.set(title=name, xlabel="score", ylabel="" if place % columns else "share of the class")
@@ -106,7 +125,7 @@ def _distributions(traces: Mapping[str, Trace]) -> Figure:
         Patch(color=_ATTACK, alpha=0.5, label="attack"),
         Line2D([], [], color="black", linestyle="--", linewidth=0.9, label="threshold"),
     ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=3)
+    figure.legend(handles=keys, loc="outside upper center", ncols=page.keys)
     return figure
 
 
@@ -136,9 +155,10 @@ def _distribution(axes: Axes, trace: Trace) -> None:
     axes.yaxis.set_major_formatter(lambda share, _: f"{share * 100:g}%")
 
 
-def _curves(traces: Mapping[str, Trace]) -> Figure:
-    figure = Figure((_WIDTH, 3.5))
-    roc, precision_recall = figure.subplots(1, 2)
+def _curves(traces: Mapping[str, Trace], page: _Page) -> Figure:
+    rows = 1 if page.panels > 1 else 2
+    figure = Figure((page.inches, 1.5 + 2 * rows))
+    roc, precision_recall = figure.subplots(rows, 2 // rows)
     for place, (name, trace) in enumerate(traces.items()):
         if not (trace.benign.any() and trace.attack.any()):
             continue
@@ -153,7 +173,7 @@ def _curves(traces: Mapping[str, Trace]) -> Figure:
         dot = {"color": line["color"], "edgecolors": "white", "s": 30, "zorder": 3, "clip_on": False}
         roc.scatter(given["false_positive_rate"], given["recall"], **dot)
         precision_recall.scatter(given["recall"], given["precision"], **dot)
-    figure.legend(handles=list(roc.lines), loc="outside upper center", ncols=5)
+    figure.legend(handles=list(roc.lines), loc="outside upper center", ncols=page.keys)
     roc.plot((0, 1), (0, 1), color=_GREY, linewidth=0.6, linestyle=":")
     limits = {"xlim": (-0.01, 1.01), "ylim": (-0.01, 1.01)}
     roc.set(xlabel="false-positive rate", ylabel="recall", **limits)
@@ -171,6 +191,10 @@ def _line(place: int, name: str) -> dict[str, Any]:
         "color": _COLOURS[place % len(_COLOURS)],
         "linestyle": _DASHES[place % len(_DASHES)],
     }
+
+
+def _both(figure: Callable[[_Page], Figure]) -> Drawn:
+    return Drawn(_svg(figure(_PAPER)), _svg(figure(_PHONE)))
 
 
 def _svg(figure: Figure) -> bytes:

@@ -5,7 +5,7 @@ import hashlib
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 import jinja2
@@ -33,6 +33,7 @@ def render(comparison: Comparison, summary: Summary, recipe: Recipe) -> bytes:
     traces = {contender.name: contender.trace for contender in comparison.contenders if contender.trace}
     judged = any(result["accuracy"] is not None for result in detector_results(summary))
     libraries = [*_LIBRARIES, *(["river"] if EVALUATE_ONLY & traces.keys() else [])]
+    installed = {name: found.version for name in libraries for found in distributions(name=name)}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -50,7 +51,7 @@ def render(comparison: Comparison, summary: Summary, recipe: Recipe) -> bytes:
         classes=recall_table(summary, "classes"),
         figures=draw(traces, comparison.baseline_timelines["last-label"]) if judged else None,
         checksums={path: _sha256(path) for path in (*recipe.train, *recipe.files) if path.is_file()},
-        versions={"Python": platform.python_version(), **{name: version(name) for name in libraries}},
+        versions={"Python": platform.python_version(), **installed},
     )
     return page.encode(errors="replace")
 
