@@ -17,7 +17,7 @@ from rich.filesize import decimal
 from streamids.alerts.finding import Technique
 from streamids.findings.peers import CONVERSATION, RARE, STANDING, is_named, peer_points, peer_remark, rows_of
 from streamids.findings.rhythm import pauses, rhythms
-from streamids.findings.suspect import Suspect, conversation, flow_count, service
+from streamids.findings.suspect import DRAWN, Suspect, conversation, flow_count, service
 from streamids.findings.words import counted, lasting
 from streamids.profiles.domains import public_resolvers
 from streamids.profiles.profile import Profile
@@ -25,14 +25,16 @@ from streamids.profiles.retention import CROWD
 from streamids.profiles.tables import DAY, MINUTE
 
 TECHNIQUE = Technique(id="T1071", name="Application Layer Protocol")
+_PROTOCOLS = ("tcp", "udp", "icmp", "icmp6")
 _NTP = 123
 # DNS in its three forms, and pings.
 _RESOLVER_PORTS = (53, 443, 853, -1)
 # Addresses whose calls differ in size by less than this ratio may be one server's.
 _ALIKE = 1.25
 _LEAST_PER_ADDRESS = 4
-_LEAST_REPORTED = 30
-_DRAWN = 200
+# Large services rotate addresses more often than implants do.
+_FOR_POOLING = -5
+LEAST_REPORTED = 30
 
 
 def beacons(profile: Profile) -> Iterator[Suspect]:
@@ -50,17 +52,26 @@ def beacons(profile: Profile) -> Iterator[Suspect]:
     found = found.join(pooled, CONVERSATION, "anti")
 
     watched_since = profile.connections["time"].min()
-    for even, rows in ((found, calls), (pools, rotating)):
-        risks = [_risk(each, watched_since) for each in even.iter_rows(named=True)]
+    for even, rows, doubt in ((found, calls, 0), (pools, rotating, _FOR_POOLING)):
+        risks = [_risk(each, watched_since) + doubt for each in even.iter_rows(named=True)]
         even = even.with_columns(risk=pl.Series(risks, dtype=pl.Float64))
-        even = even.filter(pl.col("risk") >= _LEAST_REPORTED)
+        even = even.filter(pl.col("risk") >= LEAST_REPORTED)
         for each, own in zip(even.iter_rows(named=True), rows_of(rows, even, CONVERSATION), strict=True):
             yield _suspect(each, own)
 
 
+def rhythm_points(rhythm: dict[str, Any], is_named: bool) -> float:
+    persistence = min(5 * log2(rhythm["daily_calls"] / 20), 25)
+    # Most harmless pollers are slow. Where names speak against the peer, that is less of an excuse.
+    pace = min(max(5 * log2(5 * MINUTE / rhythm["period"]), -6 if is_named else -15), 10)
+    return 26 + persistence + pace
+
+
 def _calls(profile: Profile) -> pl.DataFrame:
     rows = profile.outbound.filter(
-        pl.col("peer_hosts") < CROWD, (pl.col("port") != _NTP) | (pl.col("protocol") != "udp")
+        pl.col("peer_hosts") < CROWD,
+        pl.col("protocol").is_in(_PROTOCOLS),
+        (pl.col("port") != _NTP) | (pl.col("protocol") != "udp"),
     )
     resolvers = public_resolvers().intersection(rows["peer"].unique())
     return rows.filter(~(pl.col("peer").is_in(resolvers) & pl.col("port").is_in(_RESOLVER_PORTS)))
@@ -93,12 +104,10 @@ def _with_peers(even: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
 
 
 def _risk(beacon: dict[str, Any], watched_since: Any) -> float:
-    persistence = min(5 * log2(beacon["daily_calls"] / 20), 25)
-    # Most harmless pollers are slow. Where names speak against the peer, that is less of an excuse.
-    slowest = -6 if is_named(beacon["standing"]) else -15
-    pace = min(max(5 * log2(5 * MINUTE / beacon["period"]), slowest), 10)
-    is_new = beacon["time"] - watched_since > DAY
-    return 26 + persistence + pace + 8 * is_new + peer_points(beacon["standing"], beacon["peer_hosts"])
+    standing, is_new = beacon["standing"], beacon["time"] - watched_since > DAY
+    return (
+        rhythm_points(beacon, is_named(standing)) + 8 * is_new + peer_points(standing, beacon["peer_hosts"])
+    )
 
 
 def _suspect(beacon: dict[str, Any], rows: pl.DataFrame) -> Suspect:
@@ -127,7 +136,7 @@ def _suspect(beacon: dict[str, Any], rows: pl.DataFrame) -> Suspect:
         evidence=evidence,
         connections=rows,
         series={
-            "pauses": pauses(rows, beacon["call_seconds"])[-_DRAWN:],
-            "sizes": sizes.tail(_DRAWN).to_list(),
+            "pauses": pauses(rows, beacon["call_seconds"])[-DRAWN:],
+            "sizes": sizes.tail(DRAWN).to_list(),
         },
     )

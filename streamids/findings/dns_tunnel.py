@@ -17,7 +17,7 @@ import polars as pl
 from streamids.alerts.finding import Technique
 from streamids.findings.lookups import flows_of
 from streamids.findings.peers import RARE, peer_points, peer_remark, rows_of
-from streamids.findings.suspect import Suspect, conversation
+from streamids.findings.suspect import DRAWN, Suspect, conversation
 from streamids.findings.words import counted, lasting
 from streamids.profiles.naming import DNS_PORT
 from streamids.profiles.profile import Profile
@@ -27,7 +27,6 @@ _LEAST_NAMES, _LEAST_CHARACTERS = 30, 1000
 # A question of this many bytes, headers included, holds a name of 60 to 85 characters.
 _LARGE_QUESTION = 130
 _LEAST_LARGE = 100
-_DRAWN = 200
 _KEYS = ["client", "domain"]
 
 
@@ -73,7 +72,7 @@ def _by_names(profile: Profile) -> Iterator[Suspect]:
             connections=flows,
             lookups=own,
             series={
-                "name_lengths": own.sort("time", "name").select(length).to_series().tail(_DRAWN).to_list()
+                "name_lengths": own.sort("time", "name").select(length).to_series().tail(DRAWN).to_list()
             },
         )
 

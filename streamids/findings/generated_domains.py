@@ -13,7 +13,7 @@ from streamids.alerts.finding import Technique
 from streamids.findings.lookups import flows_of
 from streamids.findings.peers import RARE, rows_of
 from streamids.findings.suspect import Suspect
-from streamids.findings.windows import highest, peaks
+from streamids.findings.windows import busy_windows, highest
 from streamids.findings.words import counted
 from streamids.profiles.profile import Profile
 from streamids.profiles.tables import DAY
@@ -29,7 +29,7 @@ def generated_domains(profile: Profile) -> Iterator[Suspect]:
     existing = profile.names.filter(pl.col("answers").list.len() > 0).select("domain").unique()
     rows = obscure.filter("nonexistent").join(existing, "domain", "anti")
     domains = pl.col("domain").n_unique()
-    found = highest(peaks(rows, ["client"], domains, DAY, _LEAST_IN_A_DAY), ["client"])
+    found = highest(busy_windows(rows, ["client"], domains, DAY, _LEAST_IN_A_DAY), ["client"])
     rare = obscure.filter(pl.col("nonexistent") | (pl.col("domain_hosts") <= RARE))
     found = found.join(rows.group_by("client").agg(missing=domains), "client")
     found = found.join(rare.group_by("client").agg(asked=domains), "client")

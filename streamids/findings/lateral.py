@@ -14,7 +14,7 @@ import polars as pl
 
 from streamids.alerts.finding import Technique
 from streamids.findings.suspect import MEDIUM, Suspect
-from streamids.findings.windows import highest, peaks, rows_during
+from streamids.findings.windows import busy_windows, highest, rows_during
 from streamids.findings.words import counted
 from streamids.profiles.profile import Profile
 from streamids.profiles.retention import REMOTE_ACCESS
@@ -31,7 +31,7 @@ _LEAST_TARGETS = 5
 _SESSION, _PAYLOAD = 1000, 20_000
 # So many hosts must use a service before they show what is usual on it.
 _ENOUGH_HOSTS = 4
-_ROUTINE_DAYS = 3
+_HABIT_HOURS = _ROUTINE_DAYS = 3
 _KEYS = ["client", "service"]
 
 
@@ -45,21 +45,25 @@ def lateral_movement(profile: Profile) -> Iterator[Suspect]:
         protocol="tcp",
     ).with_columns(service=pl.col("port").replace_strict(REMOTE_ACCESS, return_dtype=pl.String))
     pushes = sessions.filter(each_sent >= _PAYLOAD, pl.col("sent") > pl.col("received").fill_null(0))
-    yield from _fanning_out(sessions, "opened sessions on")
-    yield from _fanning_out(pushes, "sent data to")
+    # An administrator goes back to the same servers all day, and so do colleagues.
+    returns = (pl.col("time") // HOUR).n_unique().over("client", "server", "service") >= _HABIT_HOURS
+    is_habit = returns & (pl.col("client").n_unique().over("server", "service") > 1)
+    yield from _fanning_out(sessions, ~is_habit, "opened sessions on")
+    yield from _fanning_out(pushes, pl.lit(True), "sent data to")
 
 
-def _fanning_out(rows: pl.DataFrame, did: str) -> Iterator[Suspect]:
-    daily = peaks(rows, _KEYS, pl.col("server").n_unique(), HOUR, 2)
-    found = highest(daily, _KEYS)
-    users = rows.select(_KEYS).unique().join(found, _KEYS, "left")
-    typical = pl.col("peak").fill_null(1).quantile(0.75, "lower")
-    usual = users.group_by("service").agg(usual=pl.when(pl.len() >= _ENOUGH_HOSTS).then(typical).otherwise(1))
-    bar = pl.max_horizontal(_LEAST_TARGETS, 2 * pl.col("usual"))
-    found = found.join(usual, "service").with_columns(bar=bar).filter(pl.col("peak") >= bar)
-    daily = daily.join(usual, "service").filter(pl.col("peak") >= bar)
+def _fanning_out(every: pl.DataFrame, counts: pl.Expr, did: str) -> Iterator[Suspect]:
+    targets = pl.col("server").n_unique()
+    hourly = every.group_by(*_KEYS, pl.col("time") // HOUR).agg(peak=targets)
+    typical = pl.when(pl.len() >= _ENOUGH_HOSTS).then(pl.col("peak").quantile(0.75, "lower")).otherwise(1)
+    usual = hourly.group_by(_KEYS).agg(pl.col("peak").max()).group_by("service").agg(usual=typical)
+    usual = usual.with_columns(bar=pl.max_horizontal(_LEAST_TARGETS, 2 * pl.col("usual")))
+    rows = every.filter(counts)
+    windows = busy_windows(rows, _KEYS, targets, HOUR, _LEAST_TARGETS).join(usual, "service")
+    windows = windows.filter(pl.col("peak") >= pl.col("bar"))
+    found = highest(windows, _KEYS)
     for each, own in zip(
-        found.iter_rows(named=True), rows_during(rows, daily, found, _KEYS, HOUR), strict=True
+        found.iter_rows(named=True), rows_during(rows, windows, found, _KEYS, HOUR), strict=True
     ):
         host, name, is_routine = each["client"], each["service"], each["days"] >= _ROUTINE_DAYS
         routine = f", as it did on {each['days'] - 1} other days" * is_routine

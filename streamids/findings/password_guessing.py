@@ -13,7 +13,7 @@ import polars as pl
 
 from streamids.alerts.finding import Technique
 from streamids.findings.suspect import MEDIUM, Suspect, flow_count
-from streamids.findings.windows import highest, peaks, rows_during
+from streamids.findings.windows import busy_windows, highest, rows_during
 from streamids.findings.words import counted
 from streamids.profiles.profile import Profile
 from streamids.profiles.tables import HOUR, MINUTE
@@ -64,11 +64,11 @@ def _attempts(rows: pl.DataFrame, keys: list[str]) -> Iterator[Suspect]:
     typical = size.median().over("client", "server", "port", pl.col("time") // HOUR)
     rows = rows.filter((size - typical).abs() <= _ALIKE * typical)
     least = pl.when(pl.col("port").is_in(list(_FOR_PEOPLE))).then(_LEAST).otherwise(_LEAST_FOR_PROGRAMS)
-    daily = peaks(rows, keys, pl.col("flows").sum(), HOUR, _LEAST).filter(pl.col("peak") >= least)
+    windows = busy_windows(rows, keys, pl.col("flows").sum(), HOUR, _LEAST).filter(pl.col("peak") >= least)
     hours = rows.group_by(keys).agg(hours=(pl.col("time") // HOUR).n_unique(), total=pl.col("flows").sum())
-    found = highest(daily, keys).with_columns(least=least).join(hours, keys)
+    found = highest(windows, keys).with_columns(least=least).join(hours, keys)
     for each, own in zip(
-        found.iter_rows(named=True), rows_during(rows, daily, found, keys, HOUR), strict=True
+        found.iter_rows(named=True), rows_during(rows, windows, found, keys, HOUR), strict=True
     ):
         sources = (
             own.group_by("client")

@@ -26,7 +26,7 @@ STANDING = pl.col("standing").get(pl.col("standing").replace_strict(_POINTS, def
 
 
 def peer_points(standing: str, hosts: int) -> float:
-    return _POINTS[standing] - (4 if hosts <= RARE else 12) * log2(hosts)
+    return _POINTS[standing] - (6 if hosts <= RARE else 12) * log2(hosts)
 
 
 def is_named(standing: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from streamids.findings.beacon import beacons
+from streamids.findings.dns_beacon import dns_beacons
 from streamids.findings.dns_tunnel import dns_tunnels
 from streamids.findings.generated_domains import generated_domains
 from streamids.findings.lateral import lateral_movement
@@ -17,6 +18,7 @@ FINDINGS: tuple[Callable[[Profile], Iterable[Suspect]], ...] = (
     dns_tunnels,
     uploads,
     beacons,
+    dns_beacons,
     long_connections,
     generated_domains,
     lateral_movement,

@@ -64,10 +64,10 @@ def _even(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
         pl.col("known") >= LEAST_CALLS - 1,
         pl.col("dispersion") <= bar,
         pl.col("period").is_between(_FAR_LONGER * call_seconds, _LONGEST_PERIOD),
-        # A page that loads in steps is even too, for moments at a time.
-        pl.col("calls") * pl.col("period") >= LEAST_SPAN,
     )
     since_first = (pl.col("time") - pl.col("time").min().over("number")) // DAY
     daily = calls.join(even, "number", "semi").group_by("number", since_first).agg(pl.col("flows").sum())
     busiest = daily.group_by("number").agg(daily_calls=pl.col("flows").max())
-    return even.join(busiest, "number").with_columns(call_seconds=call_seconds).drop("known")
+    # A page that loads in steps, or a backup in parts, is even too, for minutes at a time.
+    sustained = even.join(busiest, "number").filter(pl.col("daily_calls") * pl.col("period") >= LEAST_SPAN)
+    return sustained.with_columns(call_seconds=call_seconds).drop("known")

@@ -11,7 +11,7 @@ import polars as pl
 
 from streamids.alerts.finding import Technique
 from streamids.findings.suspect import Suspect
-from streamids.findings.windows import highest, peaks, rows_during
+from streamids.findings.windows import busy_windows, highest, rows_during
 from streamids.findings.words import counted
 from streamids.profiles.profile import Profile
 from streamids.profiles.tables import DAY, HOUR
@@ -22,13 +22,18 @@ _LEAST = {("internal", HOUR): 20, ("internal", DAY): 60, ("outbound", HOUR): 100
 # Bytes in a handshake and a goodbye, which is all that an open port gets from a scanner.
 _HANDSHAKE = 300
 _SYSTEM_PORTS = 1024
+_LEAST_SHARE = 0.25
 
 
 def scans(profile: Profile) -> Iterator[Suspect]:
     is_tcp, failed = pl.col("protocol") == "tcp", pl.col("failed") == pl.col("flows")
     empty = is_tcp & pl.col("opens") & pl.col("sent").is_between(1, _HANDSHAKE * pl.col("flows"))
+    in_vain = failed | (empty & (pl.col("direction") == "internal") & (pl.col("duration") < 5))
+    share = in_vain.fill_null(False).mean().over("client", "port", "direction", pl.col("time") // HOUR)
     probes = profile.connections.filter(
-        failed | (empty & (pl.col("direction") == "internal") & (pl.col("duration") < 5)),
+        in_vain,
+        # A server that goes round all desks finds a few switched off. Outside, browsing shares the port.
+        (share >= _LEAST_SHARE) | (pl.col("direction") == "outbound"),
         # A UDP reply that comes late is logged as a call to the client's own port.
         is_tcp | (pl.col("port") < _SYSTEM_PORTS),
         # A host whose link is down fails to reach names that it knows.
@@ -36,9 +41,9 @@ def scans(profile: Profile) -> Iterator[Suspect]:
     )
     for (direction, width), least in _LEAST.items():
         rows = probes.filter(direction=direction)
-        daily = peaks(rows, ["client"], pl.struct("server", "port").hash().n_unique(), width, least)
-        found = highest(daily, ["client"])
-        during = rows_during(rows, daily, found, ["client"], width)
+        windows = busy_windows(rows, ["client"], pl.struct("server", "port").hash().n_unique(), width, least)
+        found = highest(windows, ["client"])
+        during = rows_during(rows, windows, found, ["client"], width)
         for each, own in zip(found.iter_rows(named=True), during, strict=True):
             yield _suspect(each["client"], own, each["peak"], least, width, direction)
 

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from streamids.alerts.assessment import SEVERITIES
 from streamids.alerts.finding import Finding, Listed, Listing, Technique
 
-MEDIUM = 40
+MEDIUM = SEVERITIES["medium"]
+# The most numbers in a series.
+DRAWN = 200
 _LISTED, _SAMPLES, _BUCKETS = 256, 8, 60
 
 

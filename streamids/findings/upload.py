@@ -14,7 +14,7 @@ from rich.filesize import decimal
 
 from streamids.alerts.finding import Technique
 from streamids.findings.peers import RARE, STANDING, peer_points, peer_remark, rows_of
-from streamids.findings.suspect import MEDIUM, Suspect, conversation
+from streamids.findings.suspect import DRAWN, MEDIUM, Suspect, conversation
 from streamids.findings.words import counted, lasting
 from streamids.profiles.profile import Profile
 from streamids.profiles.tables import DAY, HOUR
@@ -28,7 +28,6 @@ _LEAST_PIECES = 15
 # An upload sends this many times what it gets back. A call or a remote desktop is more balanced.
 _LOPSIDED = 4
 _ROUTINE_DAYS = 3
-_DRAWN = 200
 _KEYS = ["client", "peer"]
 
 
@@ -83,5 +82,5 @@ def uploads(profile: Profile) -> Iterator[Suspect]:
                 "peer_hosts": hosts,
             },
             connections=own,
-            series={"sizes": own.sort("time").select(sent / flows).to_series().tail(_DRAWN).to_list()},
+            series={"sizes": own.sort("time").select(sent / flows).to_series().tail(DRAWN).to_list()},
         )

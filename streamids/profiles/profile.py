@@ -14,8 +14,8 @@ from streamids.profiles.naming import named, with_domains
 class Profile:
     site: str | None
     connections: pl.DataFrame
-    """In `tables.CONNECTIONS`, with `peer` (a registrable domain, or else the server) and `peer_hosts`
-    (how many clients reach that peer). Text is categorical, and rows are in no order."""
+    """In `tables.CONNECTIONS`, with `peer` (a registrable domain, or else the server).
+    Text is categorical, and rows are in no order."""
     names: pl.DataFrame
     """In `tables.NAMES`, with `domain` and `popular`."""
 
@@ -24,9 +24,15 @@ class Profile:
         names = with_domains(names, popular)
         connections = named(_with_home_inferred(merged(connections)), names, popular)
         own = connections.filter(pl.col("standing") != "relayed")
-        prevalence = own.group_by("peer").agg(peer_hosts=pl.col("client").n_unique())
+        prevalence = own.group_by("peer").agg(
+            hosts=pl.max_horizontal(pl.col("client").n_unique(), pl.max("peer_hosts"))
+        )
         connections = connections.join(prevalence, "peer", "left")
-        return cls(site or None, connections.with_columns(pl.col("peer_hosts").fill_null(1)), names)
+        return cls(
+            site or None,
+            connections.with_columns(peer_hosts=pl.col("hosts").fill_null(1)).drop("hosts"),
+            names,
+        )
 
     @cached_property
     def outbound(self) -> pl.DataFrame:

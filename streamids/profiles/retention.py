@@ -24,8 +24,11 @@ def rolled_up_connections(rows: pl.DataFrame) -> pl.DataFrame:
     """Totals by conversation and period, beside the first and the long connections of each."""
     common = (pl.col("peer_hosts") >= CROWD) & ~pl.col("port").is_in(list(REMOTE_ACCESS))
     common &= pl.col("direction") != "inbound"
-    keys = [*_CONVERSATION, "direction", "standing", "period"]
-    early = pl.col("time").rank("ordinal").over(keys) <= _KEPT_PER_HOUR
+    # Failures and sizes stay apart, so that a total still shows what its connections were like.
+    size = pl.when(~common).then((pl.col("sent") / pl.col("flows")).log1p() // 2)
+    rows = rows.with_columns(outcome=pl.when(pl.col("failed") > 0).then(-1).otherwise(size))
+    keys = [*_CONVERSATION, "direction", "standing", "outcome", "period"]
+    early = pl.col("time").rank("ordinal").over(*_CONVERSATION, "period") <= _KEPT_PER_HOUR
     kept = pl.col("client_port").is_not_null() & ~common & (early | (pl.col("duration") >= HOUR))
     rows = rows.with_columns(period=pl.when(common).then(_DAY * 24).otherwise(pl.col("time") // HOUR))
     rows = rows.with_columns(kept=kept).sort("time", maintain_order=True)

@@ -48,6 +48,7 @@ CONNECTIONS = pl.Schema(
         "name": pl.String(),
         "proxied": pl.Boolean(),
         "standing": STANDING,
+        "peer_hosts": pl.UInt32(),  # the clients that reach its peer; kept, as their rows may be forgotten
         "partition": pl.Int32(),  # this and the rest are those of one of its verdicts
         "sensor_id": pl.Binary(),  # not text, as each is unique and a dictionary would gain nothing
         "offset": pl.Int64(),
@@ -113,6 +114,7 @@ def connection_rows(flows: pl.DataFrame) -> pl.DataFrame:
         name=None,
         proxied=False,
         standing=None,
+        peer_hosts=1,
     )
     return stored(rows, CONNECTIONS)
 
