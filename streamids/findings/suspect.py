@@ -128,7 +128,9 @@ def _samples(flows: dict[str, list[Any]]) -> list[dict[str, Any]]:
 def _sample(row: dict[str, Any]) -> dict[str, Any]:
     ported = row["port"] >= 0
     return {
-        "id": f"{row['topic']}:{row['partition']}:{row['offset']}",
+        "id": ":".join(
+            str(row[name]) for name in ("topic", "partition", "offset", "part") if row[name] is not None
+        ),
         "sensor_id": row["sensor_id"] and row["sensor_id"].decode(),
         **{name: row[name] for name in ("score", "threshold", "time", "protocol")},
         "duration": round(row["end"] - row["time"], 6),

@@ -24,7 +24,8 @@ SCHEMAS = {
     "flows": pl.Schema(
         {name: FLOW_COLUMNS[name] for name in _FROM_SENSOR}
         | {"direction": DIRECTION, "failed": pl.Boolean(), "reply": pl.Boolean()}
-        | {"sensor_id": pl.String(), "offset": pl.Int64(), "score": pl.Float32(), "threshold": pl.Float32()}
+        | {"sensor_id": pl.String(), "offset": pl.Int64(), "part": pl.Int32()}
+        | {"score": pl.Float32(), "threshold": pl.Float32()}
     ),
     "names": pl.Schema({name: kind for name, kind in NAME_COLUMNS.items() if name != "index"}),
 }

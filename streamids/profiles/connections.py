@@ -86,7 +86,7 @@ def _joined(rows: pl.DataFrame) -> pl.DataFrame:
         # An interim report has no verdict.
         **{
             name: pl.col(name).get(pl.col("offset").is_not_null().arg_max())
-            for name in ("topic", "partition", "sensor_id", "offset", "score", "threshold")
+            for name in ("topic", "partition", "sensor_id", "offset", "part", "score", "threshold")
         },
     }
     columns = (combined.get(name, pl.col(name).first()).alias(name) for name in rows.columns)

@@ -52,6 +52,7 @@ CONNECTIONS = pl.Schema(
         "partition": pl.Int32(),  # this and the rest are those of one of its verdicts
         "sensor_id": pl.Binary(),  # not text, as each is unique and a dictionary would gain nothing
         "offset": pl.Int64(),
+        "part": pl.Int32(),
         "score": pl.Float32(),
         "threshold": pl.Float32(),
     }
