@@ -26,6 +26,8 @@ from streamids.profiles.tables import DAY, MINUTE
 
 TECHNIQUE = Technique(id="T1071", name="Application Layer Protocol")
 _PROTOCOLS = ("tcp", "udp", "icmp", "icmp6")
+# Bytes sent. Anything larger is judged as an upload.
+_LARGEST_CALL = 1e6
 _NTP = 123
 # DNS in its three forms, and pings.
 _RESOLVER_PORTS = (53, 443, 853, -1)
@@ -70,6 +72,7 @@ def rhythm_points(rhythm: dict[str, Any], is_named: bool) -> float:
 def _calls(profile: Profile) -> pl.DataFrame:
     rows = profile.outbound.filter(
         pl.col("peer_hosts") < CROWD,
+        pl.col("sent").fill_null(0) < _LARGEST_CALL * pl.col("flows"),
         pl.col("protocol").is_in(_PROTOCOLS),
         (pl.col("port") != _NTP) | (pl.col("protocol") != "udp"),
     )

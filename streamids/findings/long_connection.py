@@ -43,8 +43,9 @@ def long_connections(profile: Profile) -> Iterator[Suspect]:
     for each, own in zip(found.iter_rows(named=True), rows_of(rows, found, CONVERSATION), strict=True):
         host, peer, hosts, hours = each["client"], each["peer"], each["peer_hosts"], each["duration"] / HOUR
         standing = each["standing"] if each["start_seen"] or each["standing"] != "unresolved" else "unknown"
-        unusual = each["port"] not in _WEB_PORTS or each["sent"] >= _IN_USE * hours
-        risk = 22 + min(3 * log2(hours / 3), 9) + 18 * unusual + peer_points(standing, hosts)
+        # Browsers hold web connections open all day, and use them.
+        unusual = 14 * (each["port"] not in _WEB_PORTS) + 6 * (each["sent"] >= _IN_USE * hours)
+        risk = 22 + min(4 * log2(hours / 3), 9) + unusual + peer_points(standing, hosts)
         if not each["start_seen"] and not is_named(standing):
             risk = min(risk, MEDIUM - 1)
         yield Suspect(

@@ -9,8 +9,10 @@ import polars as pl
 
 from streamids.profiles.tables import DAY, HOUR, MINUTE
 
-LEAST_CALLS = 16
-LEAST_SPAN = 40 * MINUTE
+_LEAST_CALLS = 16
+_LEAST_SPAN = 40 * MINUTE
+# Ordinary software soon gives up on a server that has never answered.
+_INSISTENT_CALLS, _INSISTENT_SPAN = 100, 5 * MINUTE
 _LONGEST_PERIOD = 1.5 * HOUR
 # One call may be several connections: retries, or a request and its reply. Those this close count as one.
 _CALL_SECONDS = (0.2, 10.0, 100.0)
@@ -22,8 +24,14 @@ def rhythms(connections: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """The keys whose calls are evenly spaced, each with its `period`, `dispersion`, `calls`,
     `daily_calls` (in its busiest 24 hours), `span` and `call_seconds`."""
     time, flows = pl.col("time"), pl.col("flows")
-    hopeful = connections.group_by(keys).agg(calls=flows.sum(), span=time.max() - time.min())
-    hopeful = hopeful.filter(pl.col("calls") >= LEAST_CALLS, pl.col("span") >= LEAST_SPAN)
+    never_answered = pl.col("failed").sum() == flows.sum() if "failed" in connections else pl.lit(False)
+    is_insistent = never_answered & (flows.sum() >= _INSISTENT_CALLS)
+    hopeful = connections.group_by(keys).agg(
+        calls=flows.sum(),
+        span=time.max() - time.min(),
+        least_span=pl.when(is_insistent).then(_INSISTENT_SPAN).otherwise(_LEAST_SPAN),
+    )
+    hopeful = hopeful.filter(pl.col("calls") >= _LEAST_CALLS, pl.col("span") >= pl.col("least_span"))
     hopeful = hopeful.with_row_index("number")
     rows = (
         connections.join(hopeful, keys)
@@ -31,8 +39,11 @@ def rhythms(connections: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
         .sort("number", "time")
     )
     found = pl.concat(_even(rows, seconds) for seconds in _CALL_SECONDS)
+    # A page that loads in steps, or a backup in parts, is even too, for minutes at a time.
+    found = found.join(hopeful.drop("calls"), "number")
+    found = found.filter(pl.col("daily_calls") * pl.col("period") >= pl.col("least_span"))
     evenest = found.sort(pl.col("dispersion").round(1), "call_seconds").unique("number", keep="first")
-    return hopeful.drop("calls").join(evenest, "number").drop("number")
+    return evenest.drop("number", "least_span")
 
 
 def pauses(connections: pl.DataFrame, call_seconds: float) -> list[float]:
@@ -61,13 +72,11 @@ def _even(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
     # Chance can make a few random pauses look even, so the bar is higher for few.
     bar = 0.58 - 1.2 / pl.col("known").sqrt()
     even = measured.filter(
-        pl.col("known") >= LEAST_CALLS - 1,
+        pl.col("known") >= _LEAST_CALLS - 1,
         pl.col("dispersion") <= bar,
         pl.col("period").is_between(_FAR_LONGER * call_seconds, _LONGEST_PERIOD),
     )
     since_first = (pl.col("time") - pl.col("time").min().over("number")) // DAY
     daily = calls.join(even, "number", "semi").group_by("number", since_first).agg(pl.col("flows").sum())
     busiest = daily.group_by("number").agg(daily_calls=pl.col("flows").max())
-    # A page that loads in steps, or a backup in parts, is even too, for minutes at a time.
-    sustained = even.join(busiest, "number").filter(pl.col("daily_calls") * pl.col("period") >= LEAST_SPAN)
-    return sustained.with_columns(call_seconds=call_seconds).drop("known")
+    return even.join(busiest, "number").with_columns(call_seconds=call_seconds).drop("known")

@@ -28,6 +28,8 @@ _LEAST_PIECES = 15
 # An upload sends this many times what it gets back. A call or a remote desktop is more balanced.
 _LOPSIDED = 4
 _ROUTINE_DAYS = 3
+# People send large files to obscure services more often than programs poll them.
+_PEER_WEIGHT = 0.6
 _KEYS = ["client", "peer"]
 
 
@@ -58,9 +60,8 @@ def uploads(profile: Profile) -> Iterator[Suspect]:
         host, peer, hosts, total = each["client"], each["peer"], each["peer_hosts"], each["sent"]
         # A backup is also cut up, but goes as fast as it can.
         trickles = each["in_pieces"] and each["hours"] >= 3
-        risk = (
-            28 + 16 * trickles + min(2 * log2(total / _LEAST_WHOLE), 8) + peer_points(each["standing"], hosts)
-        )
+        size = min(2 * log2(total / _LEAST_WHOLE), 5)
+        risk = 36 + 12 * trickles + size + _PEER_WEIGHT * peer_points(each["standing"], hosts)
         is_routine = each["days"] >= _ROUTINE_DAYS and not trickles
         routine = f", on {each['days']} days alike" * is_routine
         yield Suspect(

@@ -22,7 +22,7 @@ def merged(rows: pl.DataFrame) -> pl.DataFrame:
         rows = _with_replies_turned(rows)
     repeated = pl.struct(ENDPOINTS).hash().is_duplicated() & pl.col("client_port").is_not_null()
     is_repeated = rows.select(repeated).to_series()
-    joined = _joined(rows.filter(is_repeated)).select(rows.columns)
+    joined = _joined(rows.filter(is_repeated))
     unanswered = (pl.col("protocol") == "tcp") & (pl.col("side") == "call") & pl.col("opens").is_null()
     return pl.concat([rows.filter(~is_repeated), joined]).with_columns(
         failed=pl.when(unanswered & (pl.col("sent") <= _ONLY_SYNS)).then("flows").otherwise("failed")
@@ -54,40 +54,52 @@ def _with_replies_turned(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _joined(rows: pl.DataFrame) -> pl.DataFrame:
-    time, end = pl.col("time"), pl.col("end")
+    time, end, side = pl.col("time"), pl.col("end"), pl.col("side")
     idle = time - end.cum_max().shift().over("endpoints")
     resumes = (pl.col("protocol") == "tcp") & ~pl.col("opens").fill_null(False) & (idle <= _LONGEST_IDLE)
-    # A record that overlaps the last one of its side is another view of the same packets.
-    same_side = ("connection", "side")
-    overlaps = (time - time.shift().over(same_side) <= SKEW) | (
-        time < end.cum_max().shift().over(same_side) - SKEW
-    )
-    amounts = ("sent", "received", "packets")
     records = (
-        rows.lazy()
-        .with_columns(endpoints=pl.struct(ENDPOINTS).hash())
+        rows.with_columns(endpoints=pl.struct(ENDPOINTS).hash())
         .sort("endpoints", "time", "end", "side")
         .with_columns(connection=(~((idle <= SKEW) | resumes)).fill_null(True).cum_sum())
-        .with_columns(slice=(~overlaps).fill_null(True).cum_sum().over(same_side))
-        # Of each slice's views the largest counts, so each adds only what it has beyond those before it.
-        .with_columns(pl.col(amounts).cum_max().forward_fill().over(*same_side, "slice"))
-        .with_columns(pl.col(amounts) - pl.col(amounts).shift().over(*same_side, "slice").fill_null(0))
+        .with_row_index("row")
     )
-    sides = pl.col("side")
-    combined = {
-        "end": end.max(),
-        "duration": (end.max() - time.min()).cast(pl.Float32),
-        "side": pl.when(sides.n_unique() == 1).then(sides.first()).otherwise(pl.lit("both")),
-        "opens": pl.col("opens").max(),
-        "failed": pl.col("failed").filter(sides != "reply").min().fill_null(0),
-        "proxied": pl.col("proxied").any(),
-        **{name: pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in amounts},
-        **{name: pl.col(name).first(ignore_nulls=True) for name in ("name", "standing")},
-        # An interim report has no verdict.
-        **{
-            name: pl.col(name).get(pl.col("offset").is_not_null().arg_max())
-            for name in ("topic", "partition", "sensor_id", "offset", "part", "score", "threshold")
-        },
-    }
-    columns = (combined.get(name, pl.col(name).first()).alias(name) for name in rows.columns)
-    return records.group_by("connection").agg(columns).collect()
+    combined = (
+        records.with_columns(
+            # An interim report has no verdict to show.
+            with_verdict=pl.when(pl.col("offset").is_not_null()).then("row"),
+            failed=pl.when(side != "reply").then("failed"),
+            calls=side != "reply",
+            replies=side != "call",
+        )
+        .group_by("connection")
+        .agg(
+            pl.col("row", "with_verdict", "time", "failed").min(),
+            pl.col("end", "opens", "proxied", "calls", "replies").max(),
+            pl.col("name", "standing").first(ignore_nulls=True),
+        )
+        .join(_amounts(records.filter(side != "reply"), "sent", "packets"), "connection", "left")
+        .join(_amounts(records.filter(side != "call"), "received"), "connection", "left")
+        .with_columns(
+            duration=end - time,
+            failed=pl.col("failed").fill_null(0),
+            side=pl.when(~pl.col("calls"))
+            .then(pl.lit("reply"))
+            .when("replies")
+            .then(pl.lit("both"))
+            .fill_null("call"),
+        )
+    )
+    shown = records[combined["with_verdict"].fill_null(combined["row"])]
+    return pl.DataFrame([(combined if name in combined else shown)[name] for name in rows.columns]).cast(
+        rows.schema
+    )
+
+
+def _amounts(records: pl.DataFrame, *names: str) -> pl.DataFrame:
+    """Slices of one side add up. Records that overlap are views of the same packets, and the largest
+    counts."""
+    time = pl.col("time")
+    overlaps = (time.diff() <= SKEW) | (time < pl.col("end").cum_max().shift().over("connection") - SKEW)
+    is_same = (pl.col("connection").diff() == 0) & overlaps
+    slices = records.group_by("connection", slice=(~is_same).fill_null(True).cum_sum()).agg(pl.max(*names))
+    return slices.drop_nulls(names[0]).group_by("connection").agg(pl.sum(*names))

@@ -85,6 +85,8 @@ def _with_claims(connections: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame
     """The name in a connection's own TLS or HTTP record, or in DNS sent straight to a domain's server."""
     asked = names.filter("lookup", pl.col("domain").is_not_null(), pl.col("port") == DNS_PORT)
     direct = asked.filter(pl.col("domain").n_unique().over("server") < _RESOLVER_DOMAINS, ~pl.col("popular"))
+    outside = connections.filter(port=DNS_PORT, direction="outbound").select("server").unique()
+    direct = direct.join(outside, "server", "semi")
     claims = pl.concat([names.filter(~pl.col("lookup")), direct]).drop_nulls("client_port")
     if claims.is_empty():
         return connections
