@@ -17,7 +17,9 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_IMPORTS.intersection(vars(item.module)):
+        if isinstance(item, pytest.Function) and (
+            SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_IMPORTS.intersection(vars(item.module))
+        ):
             item.add_marker("slow")
     # The longest go first, so that no process is left running alone at the end.
     items.sort(key=lambda item: item.path.parent.name != "faults")

@@ -31,7 +31,11 @@ def topic_ids(admin: AdminClient, topics: Collection[str]) -> dict[str, str]:
 
 def check_topic_ids(admin: AdminClient, ids: Mapping[str, str], seconds: float = REQUEST_SECONDS) -> None:
     expected = {topic: topic_id for topic, topic_id in ids.items() if topic_id != _EMBEDDED}
-    if replaced := expected.items() - _describe(admin, expected, seconds).items():
+    try:
+        found = _describe(admin, expected, seconds / 2)
+    except KafkaException:  # the broker that was asked may have stopped, and another can answer
+        found = _describe(admin, expected, seconds / 2)
+    if replaced := expected.items() - found.items():
         raise TopicReplacedError(f"The topic {min(replaced)[0]} was deleted while it was being read")
 
 

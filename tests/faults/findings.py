@@ -17,11 +17,12 @@ def capture():
 
 
 def standing(alerts):
+    """Risk is left out: it also counts what each partition's model made of the flows."""
     latest = {alert["finding"]: alert for alert in alerts if alert.get("finding")}
     return {
-        key: (alert["kind"], alert["summary"], alert["risk"], alert["last_time"])
+        key: (alert["kind"], alert["summary"], alert["last_time"])
         for key, alert in latest.items()
-        if alert["risk"]
+        if not alert.get("ended")
     }
 
 
