@@ -11,10 +11,10 @@ import gzip
 import io
 import lzma
 import math
+import os
 import random
 import re
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
@@ -157,8 +157,8 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="streamids-fuzz-"))
     cases = failures = 0
     for form, clean in samples().items():
-        draw, stop = random.Random(f"{form}{options.seed}"), time.process_time() + options.seconds
-        while form in (options.forms or [form]) and time.process_time() < stop:
+        draw, stop = random.Random(f"{form}{options.seed}"), sum(os.times()[:4]) + options.seconds
+        while form in (options.forms or [form]) and sum(os.times()[:4]) < stop:
             (case := folder / f"{form}-{cases}").write_bytes(content := damaged(clean, draw))
             cases += 1
             faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)

@@ -1,6 +1,7 @@
 """Packet captures, through NFStream."""
 
 import gzip
+import subprocess
 import sys
 
 import dpkt
@@ -101,6 +102,15 @@ def test_a_cut_off_capture_gives_its_flows_and_says_so(kind):
     result = read_bytes(encoders.capture_file(FLOWS, kind)[:-5])
     assert len(result.rows) == len(FLOWS)
     assert "cut off" in result.rejects[0][1]
+
+
+@pytest.mark.parametrize("piped", [True, False])
+def test_standard_input(tmp_path, piped):
+    (path := tmp_path / "a.pcap").write_bytes(encoders.capture_file(FLOWS[:3]))
+    with path.open("rb") as file:
+        given = {"input": file.read()} if piped else {"stdin": file}
+        done = subprocess.run([sys.executable, "-m", "streamids", "read", "-"], capture_output=True, **given)
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, 3)
 
 
 def test_the_error_names_the_extra(monkeypatch):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
@@ -84,19 +84,23 @@ def _pcapng_end(file: IO[bytes], opening: bytes, size: int) -> int:
 
 
 def _metered(file: IO[bytes]) -> Iterator[bytes]:
-    os.lseek(file.fileno(), 0, os.SEEK_SET)
-    command = [sys.executable, "-P", str(Path(__file__).with_name("meter.py")), f"/dev/fd/{file.fileno()}"]
-    with (
-        tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            pass_fds=[file.fileno()],
-            process_group=0,
-        ) as meter,
-    ):
+    with ExitStack() as stack:
+        # A copy of the descriptor, as the file may be standard input. It shares the file's position.
+        descriptor = os.dup(file.fileno())
+        stack.callback(os.close, descriptor)
+        stack.callback(os.lseek, descriptor, os.lseek(descriptor, 0, os.SEEK_CUR), os.SEEK_SET)
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        errors = stack.enter_context(tempfile.TemporaryFile())
+        meter = stack.enter_context(
+            subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("meter.py")), f"/dev/fd/{descriptor}"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                pass_fds=[descriptor],
+                process_group=0,
+            )
+        )
         assert meter.stdout
         try:
             yield from map(bytes.rstrip, meter.stdout)
