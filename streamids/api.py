@@ -112,6 +112,9 @@ class Detector:
             verdicts = self._run.process(_moved(parsed, self._fed)).verdicts
             self._fed += len(lines)
             found = verdicts.select(_VERDICT.names()) if verdicts.height else _VERDICT.to_frame()
+            if not found["offset"].is_unique().all():
+                # A row that wraps several flows gets the verdict of the most unusual.
+                found = found.sort("offset", "score").unique("offset", keep="last", maintain_order=True)
             if found.height < len(lines):
                 found = pl.DataFrame({"offset": offsets}).join(found, "offset", "left", maintain_order="left")
             parts.append(found)
@@ -204,7 +207,7 @@ def _parser_for(lines: list[bytes], settings: FormatSettings) -> MessageParser:
     if not sample:
         raise StreamidsError("each record must be a dictionary of column names and values")
     parser = MessageParser(settings)
-    if not settings.format and not any(map(parser.reader.claims, sample)):
+    if not settings.format and not any(map(parser.reader.claims, lines[:SAMPLE_ROWS])):
         parser = MessageParser(settings.model_copy(update={"format": TABLE}))
     if parser.reader.infers_tables:
         parser.reader.prime(sample)

@@ -77,3 +77,11 @@ def test_nothing_fed_gives_the_same_columns(kdd_file):
 def test_a_mistake_names_its_cause(call, cause):
     with pytest.raises(streamids.StreamidsError, match=cause):
         call()
+
+
+def test_a_row_that_wraps_several_flows_gets_one_verdict():
+    line = "2 123456789010 eni-1 10.0.0.1 10.0.0.2 50000 443 6 10 840 1700000000 1700000060 ACCEPT OK"
+    row = {"messageType": "DATA_MESSAGE", "logEvents": [{"id": "1", "timestamp": 1, "message": line}] * 3}
+    detector = streamids.Detector()
+    assert detector.feed([row, row])["offset"].to_list() == [0, 1]
+    assert detector.metrics()["verdicts"] == 6
