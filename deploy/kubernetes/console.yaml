@@ -40,8 +40,8 @@ spec:
             httpGet: {path: /, port: http}
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 256Mi}
-            limits: {memory: 768Mi}
+            requests: {cpu: 100m, memory: 512Mi}
+            limits: {memory: 1536Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
