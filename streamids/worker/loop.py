@@ -19,7 +19,7 @@ from streamids.worker.delivery import Delivery, WorkThread
 from streamids.worker.end_offsets import EndOffsets
 from streamids.worker.labels.catch_up import LabelCatchUp
 from streamids.worker.member import Member
-from streamids.worker.session import Session
+from streamids.worker.session import InputGoneError, Session
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stages import Stages
 from streamids.worker.status import WorkerStatus
@@ -46,7 +46,7 @@ class TransactionLoop:
         self._next_tick = 0.0
 
     async def run(self, channels: Channels) -> None:
-        failures = 0
+        failures, gone_since = 0, None
         while not self.stopping:
             started, commits = time.monotonic(), self._status.counters["transactions"]
             cleanup, outage = ExitStack(), None
@@ -55,7 +55,16 @@ class TransactionLoop:
                 return
             except RegistryDownError as down:
                 log.warning("%s. Input waits until it answers.", str(outage := down).rstrip("."))
+            except InputGoneError as gone:
+                if gone_since is None:
+                    gone_since = started
+                    log.warning("%s. Waiting for it.", gone)
+                if started - gone_since > self._settings.broker_patience:
+                    raise
+                self._status.last_progress = time.monotonic()
+                await asyncio.sleep(1)
             except InterruptionError as interruption:
+                gone_since = None
                 lasted = time.monotonic() - started > _SETTLED_SECONDS
                 failures = 1 if lasted or self._has_worked_since(commits) else failures + 1
                 if failures >= MOST_FAILURES:

@@ -91,7 +91,14 @@ class Member:
                 ends = end_offsets(self._admin, partitions, past_open_transactions=True)
                 check_topic_ids(self._admin, self._topic_ids)
             recovery = Recovery(
-                self._settings, self.stage, snapshots, self._topic_ids, committed, firsts, ends
+                self._settings,
+                self.stage,
+                snapshots,
+                self._topic_ids,
+                committed,
+                firsts,
+                ends,
+                self._status.set_aside,
             )
             for partition in partitions:
                 known_fault = self._status.snapshot_faults.pop((self.stage.name, partition), None)

@@ -17,6 +17,7 @@ from streamids.worker.partition_state import TOPIC_ID, PartitionState
 from streamids.worker.restoring import restore
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import KeepsOffsets, Stage
+from streamids.worker.status import SetAside
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ class Recovery:
     committed: Mapping[Partition, Committed]
     firsts: Mapping[Partition, int]
     ends: Mapping[Partition, int]
+    set_aside: dict[Partition, SetAside]
 
     def take(self, partition: Partition, outbox: Outbox, known_fault: str | None) -> PartitionState:
         first, committed = self.firsts[partition], self.committed.get(partition)
@@ -39,6 +41,14 @@ class Recovery:
         snapshot = base = restored.snapshot
         if restored.newest and self._is_of_another_topic(restored.newest):
             log.warning("%s is of a new topic with the old name: its offsets and ids start again", partition)
+            kept = self.set_aside.pop(partition, None)
+            if (
+                kept
+                and snapshot
+                and kept.topic_id == snapshot.notes.get(TOPIC_ID)
+                and kept.position > snapshot.offset
+            ):
+                restored = restored._replace(task=kept.task)
             if isinstance(restored.task, KeepsOffsets):
                 restored.task.start_over()
             # Kafka drops a deleted topic's offsets, but a worker may have committed one at that moment.

@@ -1,7 +1,8 @@
 """One connection to Kafka, from joining the groups to the first failure.
 
 Nothing is ever rolled back in memory. After a failure the session is closed, and the next one
-starts from what Kafka has committed, just as it would after a crash.
+starts from what Kafka has committed, just as it would after a crash. Only if the input itself
+has been deleted does a task outlive its session.
 """
 
 import time
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
+from streamids.kafka.batches import Partition
 from streamids.kafka.clients import new_admin
 from streamids.kafka.interruptions import InterruptionError, interruptible
 from streamids.kafka.outbox import Outbox
@@ -19,7 +21,11 @@ from streamids.kafka.transactions import Committer
 from streamids.worker.member import Member
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
-from streamids.worker.status import WorkerStatus
+from streamids.worker.status import SetAside, WorkerStatus
+
+
+class InputGoneError(InterruptionError):
+    """Whoever deleted the topic may be about to create it again."""
 
 
 class Session:
@@ -42,7 +48,11 @@ class Session:
             self._watch = TopicWatch(settings.kafka, inputs)
         ids = self.topic_ids = self._watch.ids
         if missing := ({*own, *inputs} - self.partition_counts.keys()) | ({*inputs} - ids.keys()):
-            raise InterruptionError(f"The topic {min(missing)} is gone, or this account may not see it")
+            kind = InputGoneError if missing <= {*settings.input_topics} else InterruptionError
+            raise kind(f"The topic {min(missing)} is gone, or this account may not see it")
+        status.set_aside = {
+            at: kept for at, kept in status.set_aside.items() if kept.topic_id != ids[at.topic]
+        }
         self._internal = {topic for stage in stages if stage.is_internal for topic in stage.topics}
         self.members: list[Member] = []
         for stage in stages:
@@ -57,19 +67,24 @@ class Session:
         cleanup.callback(self.committer.close)
         self._polled_at = time.monotonic()
         self._oldest_flow: float | None = None
+        self._confirmed: dict[Partition, int] = {}
 
     def poll(self, *, hold_flows: bool) -> list[Polled]:
         """Input for each member. Partitions change hands only in here, between transactions."""
-        self.committer.check()
-        with interruptible(self._settings.kafka, "identify the topics"):
-            self._watch.check()
         wait = max(0.0, self._polled_at + self._settings.commit_interval - time.monotonic())
         pacer, *others = self.members[hold_flows:]
-        polled = [
-            *[Polled([], {})] * hold_flows,
-            pacer.source.poll(self._settings.batch_records, wait),
-            *(member.source.poll(self._settings.batch_records, 0) for member in others),
-        ]
+        try:
+            self.committer.check()
+            with interruptible(self._settings.kafka, "identify the topics"):
+                self._watch.check()
+            polled = [
+                *[Polled([], {})] * hold_flows,
+                pacer.source.poll(self._settings.batch_records, wait),
+                *(member.source.poll(self._settings.batch_records, 0) for member in others),
+            ]
+        except InterruptionError:
+            self._set_tasks_aside()
+            raise
         self._polled_at = self._status.last_progress = time.monotonic()
         self._status.ready = all(member.source.joined for member in self.members)
         stamps = [batch.first_timestamp for batch in polled[0].batches if batch.first_timestamp > 0]
@@ -83,8 +98,15 @@ class Session:
         """Start a transaction of the outbox, the snapshots that must go with it, and the offsets."""
         progress = [reached for member in self.members if (reached := member.conclude(outbox)).offsets]
         oldest, self._oldest_flow, counts = self._oldest_flow, None, outbox.counts
+
+        def then(seconds: float) -> None:
+            self._status.committed(counts, seconds, oldest)
+            self._confirmed.update(
+                {at: each.offset for sent in progress for at, each in sent.offsets.items()}
+            )
+
         if progress:
-            self.committer.submit(outbox, progress, lambda took: self._status.committed(counts, took, oldest))
+            self.committer.submit(outbox, progress, then)
         elif counts["rederived"]:
             self._status.counters["rederived"] += counts["rederived"]
 
@@ -101,3 +123,8 @@ class Session:
         with self.transaction() as outbox:
             for member in self.members:
                 member.save_all(outbox)
+
+    def _set_tasks_aside(self) -> None:
+        for at, state in self.members[0].held.items():
+            if state.position == self._confirmed.get(at):
+                self._status.set_aside[at] = SetAside(state.task, self.topic_ids[at.topic], state.position)

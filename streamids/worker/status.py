@@ -3,9 +3,10 @@
 import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamids.kafka.batches import Partition
+from streamids.worker.stage import Task
 
 COUNTERS = (
     *("messages", "verdicts", "anomalies", "rejected", "skipped", "lost_offsets", "alerts"),
@@ -23,6 +24,14 @@ class PartitionStatus:
     """For the detect stage, `Stream.status()`."""
 
 
+class SetAside(NamedTuple):
+    """A task that has had only committed input. Once that is deleted, no snapshot can catch up with it."""
+
+    task: Task
+    topic_id: str
+    position: int
+
+
 @dataclass
 class WorkerStatus:
     ready: bool = False
@@ -37,6 +46,8 @@ class WorkerStatus:
     """By stage. Each inner dict is replaced, never resized, so it is safe to loop over."""
     snapshot_faults: dict[tuple[str, Partition], str] = field(default_factory=dict)
     """By stage and partition: what went wrong after a snapshot had loaded, for the next session to act on."""
+    set_aside: dict[Partition, SetAside] = field(default_factory=dict)
+    """The flow partitions of the last session."""
     commit_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
     """Of recent transactions. Copy with `list` before looping."""
     latency_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))

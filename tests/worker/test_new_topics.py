@@ -5,7 +5,7 @@ import pytest
 from streamids.kafka.reader import TopicReader
 from streamids.kafka.topic_ids import TopicReplacedError
 from tests.apache_kafka.deployment import wait_for
-from tests.worker.driving import await_verdicts, column, drain, expire_offsets, start
+from tests.worker.driving import await_log, await_verdicts, column, drain, expire_offsets, start
 from tests.worker.traffic import flows, undisturbed_scores
 
 
@@ -39,6 +39,21 @@ def test_a_topic_made_again_under_a_running_worker_is_read_from_its_start(deploy
     worker.terminate()
     assert worker.wait(30) == 0
     assert column(deployment, "offset") == expected
+
+
+def test_a_worker_waits_for_a_deleted_topic_and_keeps_what_it_learnt_since_its_snapshot(deployment):
+    deployment.create("flows")
+    deployment.produce("flows", flows(1200))
+    worker = start(deployment)
+    await_verdicts(deployment, 1200)
+    wait_for(lambda: any(each["verdicts"] == 1200 for each in deployment.read("metrics")))
+    deployment.delete("flows")
+    await_log(worker, "Waiting for it")
+    deployment.create("flows")
+    deployment.produce("flows", flows(300, 1200))
+    await_verdicts(deployment, 1500)
+    assert column(deployment, "score") == pytest.approx(undisturbed_scores(flows(1500)), abs=1e-6)
+    wait_for(lambda: any(each["verdicts"] == 1500 for each in deployment.read("metrics")))
 
 
 def test_a_reader_is_told_that_its_topic_was_made_again(deployment):
