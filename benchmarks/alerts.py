@@ -1,4 +1,4 @@
-"""How many alerts `adaptive` raises with no labels, and whether the attacks are among them.
+"""How many alerts the findings and `adaptive` raise with no labels, and whether the attacks are among them.
 
 An attack counts as alerted only if it supplies most of some alert's sample flows, so one that is
 lost in an alert about something else is a miss.
@@ -20,7 +20,7 @@ IOT_ATTACKS = ("C&C", "PartOfAHorizontalPortScan", "DDoS")
 def quiet_days(seed):
     for name in ("ctu-sme-11-quiet", "dapt-monday"):
         outcome = run(streams.load(name).frame, seed)
-        yield f"{name}, cold start: {outcome.count()}", len(outcome.alerts) <= 10, outcome
+        yield f"{name}, cold start: {outcome.count()}", len(outcome.serious) <= 1, outcome
 
 
 def malware(seed):
@@ -68,7 +68,7 @@ def week(seed):
         f"synthetic week, {outcome.flows.height:,} flows, {outcome.count()}: medium or above "
         f"by day {serious[:7].tolist()}, low {low[:7].tolist()}; {outcome.severities(*kinds)}"
     )
-    yield text, serious[2:].max() <= 20 and all(map(outcome.of, kinds)), outcome
+    yield text, serious[2:].max() <= 10 and all(map(outcome.of, kinds)), outcome
 
 
 CASES = {case.__name__: case for case in (quiet_days, malware, iot, partitioned, week)}
@@ -85,9 +85,7 @@ def main():
             for text, met, outcome in CASES[name](seed):
                 print(f"{'met ' if met else 'MISS'} seed {seed}  {text}", flush=True)
                 for alert in outcome.alerts[: arguments.show]:
-                    print(
-                        f"    {alert['risk']:3} {alert['kind']:8} [{alert['truth'] or ''}] {alert['summary']}"
-                    )
+                    print(f"    {alert['risk']:3} [{alert['truth'] or ''}] {alert['summary']}")
 
 
 if __name__ == "__main__":

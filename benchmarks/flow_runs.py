@@ -1,4 +1,4 @@
-"""Flows through `adaptive` and the alert stage, with their labels hidden, and what came of them."""
+"""Flows through `adaptive`, the profile stage and the alert stage, with their labels hidden."""
 
 import tempfile
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from streamids.alerts.grouping import Grouper
+from streamids.findings.hunter import Hunter
 from streamids.formats.records import ATTACK, FLOW, FLOW_COLUMNS, Parsed, Records
 from streamids.pipeline.settings import StreamSettings
 from streamids.pipeline.stream import Stream
@@ -22,6 +23,10 @@ class Outcome:
     """With their verdicts."""
     alerts: list
     """The most severe first. Each has as its `truth` the attack, if any, that gave most of its samples."""
+
+    @property
+    def serious(self):
+        return [alert for alert in self.alerts if alert["severity"] != "low"]
 
     def of(self, attack):
         return next((alert for alert in self.alerts if alert["truth"] == attack), None)
@@ -50,19 +55,22 @@ def run(flows, seed, baseline=None, partitions=1):
         streams = [Stream(settings, "flows", number) for number in range(partitions)]
     flows = flows.with_columns(index=pl.int_range(pl.len()))
     lot = np.random.default_rng(seed).integers(partitions, size=flows.height)
-    grouper, verdicts = Grouper(settings.alerts), []
+    grouper, hunter, verdicts = Grouper(settings.alerts), Hunter(settings.profiles), []
     for start in range(0, flows.height, BATCH):
         batch = slice(start, start + BATCH)
         for number, stream in enumerate(streams):
             if (share := flows[batch].filter(lot[batch] == number)).height:
                 output = stream.process(Parsed([Records(FLOW, share)]))
                 grouper.take(output.summaries, 0)
+                for activity in output.activity:
+                    grouper.take(hunter.add(activity), 0)
                 verdicts.append(output.verdicts)
+    grouper.take(hunter.hunt(), 0)
     alerts = sorted(grouper.finish(), key=lambda alert: -alert["risk"])
     truth = flows.select(pl.when(pl.col("label") == ATTACK).then(pl.col("attack_class").fill_null("attack")))
     for alert in alerts:
         rows = [int(sample["id"].rpartition(":")[2]) for sample in alert["samples"]]
         alert["sampled"] = Counter(truth.to_series().gather(rows))
-        [(name, count)] = alert["sampled"].most_common(1)
+        [(name, count)] = alert["sampled"].most_common(1) or [(None, 0)]
         alert["truth"] = name if 2 * count > len(rows) else None
     return Outcome(flows.hstack(pl.concat(verdicts).sort("offset").select("score", "anomaly")), alerts)

@@ -1,4 +1,4 @@
-"""Does `adaptive` alert on synthetic attacks that are put into real benign traffic, from a cold start?"""
+"""Do synthetic attacks raise alerts when they are put into real benign traffic, from a cold start?"""
 
 import argparse
 from functools import partial
@@ -54,7 +54,10 @@ def main():
     seeds = range(parser.parse_args().seeds)
     for name, day in benign_days():
         print(f"\n{name}: severity of the alert, and flows flagged, per seed")
-        print(f"  {'alerts with no attack':32}", *(f"{len(run(day, seed).alerts):13}" for seed in seeds))
+        print(
+            f"  {'medium or above with no attack':32}",
+            *(f"{len(run(day, seed).serious):13}" for seed in seeds),
+        )
         for title in ATTACKS | EARLY_ATTACKS:
             print(f"  {title:32}", *(result(day, title, seed) for seed in seeds), flush=True)
 

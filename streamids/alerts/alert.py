@@ -11,6 +11,7 @@ from streamids.alerts.assessment import severity_of
 
 ID_PREFIX = "alert-"
 _LISTED = 10
+_NO_FLOWS = {"flows": 0, "unanswered": 0, "src_bytes": None, "dst_bytes": None}
 
 Message = dict[str, Any]
 
@@ -69,6 +70,8 @@ class Alert(ABC):
             "severity": severity_of(risk),
             "risk": risk,
             **content,
+            # Its flows now count in the other alert.
+            **(_NO_FLOWS if self.part_of else {}),
             "summary": f"{self.ended}. {content['summary']}" if self.ended else content["summary"],
             "updated": self.published_at,
             "ended": self.ended,

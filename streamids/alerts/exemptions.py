@@ -5,8 +5,8 @@ from typing import Any
 
 from streamids.alerts.alert import Alert
 from streamids.alerts.finding_alert import FindingAlert
+from streamids.alerts.rule_book import RuleBook
 from streamids.alerts.rule_matching import covers
-from streamids.alerts.rules import RuleBook
 
 ALLOWED_BY = "Allowed by "
 

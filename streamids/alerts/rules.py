@@ -3,7 +3,6 @@
 import hashlib
 import re
 import shlex
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from ipaddress import IPv4Network, IPv6Network
 from typing import Any, Literal, Self
@@ -135,32 +134,3 @@ class AllowRule(Settings):
     def __str__(self) -> str:
         expiry = f" expires={self.expires.isoformat()}" if self.expires else ""
         return self.conditions + expiry + (f" reason={shlex.quote(self.reason)}" if self.reason else "")
-
-
-class RuleBook:
-    """The rules in the settings, and those added since."""
-
-    def __init__(self, configured: Iterable[str]) -> None:
-        self._configured = _by_id(configured)
-        self._added: dict[str, AllowRule] = {}
-
-    @property
-    def standing(self) -> dict[str, AllowRule]:
-        return self._added | self._configured
-
-    def allow(self, rule: AllowRule) -> None:
-        """Add a rule, or change the expiry and reason of the one with its id."""
-        self._added[rule.id] = rule
-
-    def revoke(self, rule_id: str) -> None:
-        self._added.pop(rule_id, None)
-
-    def dump(self) -> list[str]:
-        return [str(rule) for rule in self._added.values()]
-
-    def restore(self, added: list[str]) -> None:
-        self._added = _by_id(added)
-
-
-def _by_id(rules: Iterable[str]) -> dict[str, AllowRule]:
-    return {rule.id: rule for rule in map(AllowRule.parse, rules)}

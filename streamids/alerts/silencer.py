@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamids.alerts.flows import Flows
-from streamids.alerts.rules import Network, RuleBook
+from streamids.alerts.rule_book import RuleBook
+from streamids.alerts.rules import Network
 from streamids.features.addresses import Addresses, Networks, parse_addresses
 
 

@@ -34,6 +34,7 @@ class Alerting:
         self._kafka, self._topic = settings.kafka, settings.kafka.topic(ALERTS)
         self._grouper, self._new_events = Grouper(settings.stream.alerts), new_events
         self._control: dict[str, Any] = {}
+        self._allowed: dict[str, int] = {}
         self._is_new, self._is_reviewed = True, False
         self._pause, self._next_publication = _SHORTEST_PAUSE, 0.0
 
@@ -51,7 +52,9 @@ class Alerting:
         for alert in alerts:
             outbox.send(self._topic, alert, alert_id(alert))
         outbox.counts.update(alerts=len(alerts))
-        return steered or bool(alerts)
+        # `allow list` reads these counts from the snapshot.
+        before, self._allowed = self._allowed, self._grouper.allowed()
+        return steered or bool(alerts) or before != self._allowed
 
     def dump(self) -> Saved:
         blob = snapshot.encode({"grouper": self._grouper.dump()})

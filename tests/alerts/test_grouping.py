@@ -26,7 +26,7 @@ def beacon(count=60, every=60, **fields):
     return [flow(n * every, **fields) for n in range(count)]
 
 
-def strays(count, every=200, **fields):
+def unrelated(count, every=200, **fields):
     return [flow(n * every, dst_ip=address(n), **fields) for n in range(count)]
 
 
@@ -115,7 +115,7 @@ def test_probes_of_a_whole_network_make_a_bounded_number_of_alerts():
 @BATCHES
 def test_repeated_connections_and_uploads_stand_apart_and_are_low(batch):
     upload = flow(900, dst_ip="203.0.113.77", src_bytes=4 * 10**10, score=1000.0)
-    alerts = Deployment().feed(by_time(strays(3), beacon(600), [upload], scan(60, 50)), batch).final()
+    alerts = Deployment().feed(by_time(unrelated(3), beacon(600), [upload], scan(60, 50)), batch).final()
     assert kinds(alerts) == ["repeated", "scan", "unusual", "unusual", "unusual", "upload"]
     assert [alert["kind"] for alert in alerts if alert["severity"] != "low"] == ["scan"]
 
@@ -167,7 +167,7 @@ def test_a_beacon_alone_keeps_the_id_of_its_first_flow(batch):
 
 def test_days_of_unrelated_flows_never_add_up_to_more_than_low():
     to_one_server = [flow(n * 600, src_ip=address(n % 50, 10), dst_ip=SERVER) for n in range(400)]
-    alerts = Deployment().feed(by_time(strays(400, 600), to_one_server), 40).final()
+    alerts = Deployment().feed(by_time(unrelated(400, 600), to_one_server), 40).final()
     assert {alert["severity"] for alert in alerts} == {"low"}
     assert len(alerts) <= 2 * 4
 

@@ -87,11 +87,12 @@ def test_state_is_always_restorable_and_revisions_only_rise(monkeypatch, seed):
             run.grouper = Grouper(run.settings)
             run.grouper.restore(snapshot.decode(state))
             assert snapshot.encode(run.grouper.dump()) == state
-    alerts, revisions = run.final(), Counter()
+    run.final()
+    revisions = Counter()
     for message in run.messages:
         assert message["revision"] > revisions[message["id"]]
         revisions[message["id"]] = message["revision"]
     for message in draw.sample(run.messages, 10):
         validator("alerts").validate(message)
     if not with_findings:
-        assert sum(alert["flows"] for alert in alerts) == fed
+        assert sum({alert["id"]: alert["flows"] for alert in run.messages}.values()) == fed

@@ -24,8 +24,8 @@ def flagged(verdicts):
     return sum(verdict["anomaly"] for verdict in verdicts)
 
 
-def alerted_flows(site):
-    return sum(alert["flows"] for alert in site.alerts().values())
+def standing_scans(site):
+    return [alert for alert in site.alerts().values() if alert["kind"] == "scan" and not alert["ended"]]
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_one_label_ends_an_alert_on_every_worker_and_a_correction_brings_it_back
 
 def test_one_allow_rule_ends_an_alert_until_it_is_removed(site):
     site.start()
-    before = flagged(site.feed(TRAFFIC))
+    site.feed(TRAFFIC)
     added = site.run("allow", "add", "--network", SCANNER, "--side", "source").stdout
     assert "in effect on 2 partitions" in added
 
@@ -72,14 +72,15 @@ def test_one_allow_rule_ends_an_alert_until_it_is_removed(site):
     assert silenced > 100
     (rule,) = map(json.loads, site.run("allow", "list", "--json").stdout.splitlines())
     assert (rule["id"], rule["silenced"]) == (added.split()[0], silenced)
+    site.until(lambda: json.loads(site.run("allow", "list", "--json").stdout)["alerts"])
+    assert not standing_scans(site)
 
     site.run("allow", "remove", rule["id"])
     assert "no allow rules" in site.run("allow", "list").stderr
     assert "No rule" in site.run("allow", "remove", rule["id"], check=False).stderr
-    after = flagged(site.feed(scan(2)))
-    assert after > 100
-    site.until(lambda: alerted_flows(site) >= before + after)
-    assert alerted_flows(site) == before + after
+    assert flagged(site.feed(scan(2))) > 100
+    [alert] = site.until(lambda: [each for each in standing_scans(site) if each["drivers"]])
+    assert alert["sources"]["top"][0]["value"] == SCANNER
     site.assert_fits_schema("internal.control")
 
 

@@ -41,7 +41,7 @@ class LabelCatchUp:
         return False
 
     def _is_done(self, at: Partition) -> bool:
-        if (claim := self._member.held.get(at)) is None:
+        if (state := self._member.held.get(at)) is None:
             return self._member.source.joined  # another worker has it, so the deployment was running
-        (start, end), progress = self._backlog[at], claim.status.task
-        return claim.position >= end and progress.get("read_to", 0) > start and not progress["unread"]
+        (start, end), progress = self._backlog[at], state.status.task
+        return state.position >= end and progress.get("read_to", 0) > start and not progress["unread"]

@@ -15,20 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamids.errors import StreamidsError
-from streamids.formats.labels import class_name
-from streamids.formats.records import ATTACK, BENIGN, Reject
+from streamids.formats.records import Reject
 from streamids.kafka import topics
 from streamids.kafka.batches import Partition
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
 from streamids.pipeline import snapshot
-from streamids.pipeline.lessons import Lesson
 from streamids.pipeline.rejects import reject_message
 from streamids.worker.control.client import LABEL
-from streamids.worker.control.events import CheckedLesson, FindingLabel, Teach
-from streamids.worker.labels.ledger import Entry, Ledger
-from streamids.worker.labels.message import Label
-from streamids.worker.labels.outcomes import Outcome
+from streamids.worker.labels.decision import Decider
+from streamids.worker.labels.ledger import Ledger
 from streamids.worker.labels.resolver import Resolved, Resolver
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
@@ -40,7 +36,6 @@ _AT_ONCE = 1000
 _MOST_WAITING = 10_000
 _RETRY_SECONDS = 3.0
 _RECEIPTS = 50
-_REPEATED: tuple[Outcome, str] = "repeated", "it already had that label"
 
 
 def label_stage(settings: WorkerSettings) -> Stage:
@@ -56,6 +51,7 @@ class Labelling:
         self._cursor = self._end = 0
         self._waiting: list[int] = []
         self._counts: Counter[str] = Counter()
+        self._decider = Decider(self._topic, self._ledger, self._counts)
         self._receipts: list[dict[str, Any]] = []
         # What the resolver is at work on, and where the cursor will then be.
         self._job: tuple[Future[list[Resolved]], list[int], int] | None = None
@@ -63,7 +59,7 @@ class Labelling:
 
     def enqueue(self, offsets: NDArray[np.int64]) -> None:
         first = int(offsets[0])
-        # Idle, it goes wherever the group's offset went; a gap otherwise costs the resolver nothing.
+        # An idle cursor follows the group's offset, even backwards. A busy one reads on through any gap.
         if self._cursor >= self._end and not self._job:
             self._cursor = first
         self._end = int(offsets[-1]) + 1
@@ -94,7 +90,8 @@ class Labelling:
         state = snapshot.decode(saved.blob)
         self._ledger.restore(state["ledger"])
         self._cursor, self._end, self._waiting = state["cursor"], state["end"], state["waiting"]
-        self._counts, self._receipts = Counter(saved.notes["status"]["counts"]), saved.notes["receipts"]
+        self._counts.update(saved.notes["status"]["counts"])
+        self._receipts = saved.notes["receipts"]
 
     def start_over(self) -> None:
         """The labels topic was created again, so its old offsets mean nothing."""
@@ -147,7 +144,7 @@ class Labelling:
 
     def _settle(self, each: Resolved, outbox: Outbox) -> None:
         if each.label and not each.miss:
-            outcome, detail = self._decide(each, each.label, outbox)
+            outcome, detail = self._decider.decide(each, each.label, outbox)
         else:
             assert each.miss
             outcome, detail = each.miss.outcome, each.miss.cause
@@ -162,54 +159,3 @@ class Labelling:
         if each.miss:
             reject = reject_message(Reject(0, detail, each.raw), *self._source, each.offset)
             outbox.send(self._topic(topics.REJECTS), reject, self._source.key)
-
-    def _decide(self, each: Resolved, label: Label, outbox: Outbox) -> tuple[Outcome, str]:
-        if label.label == "attack":
-            entry = Entry(each.time, ATTACK, class_name(label.attack_class or ""), [])
-        else:
-            entry = Entry(each.time, BENIGN, None, [])
-        earlier = self._ledger.get(label.id)
-        if each.versions:
-            if not self._ledger.record(label.id, entry._replace(versions=list(map(list, each.versions)))):
-                return "superseded", "a later label stands for that alert"
-            self._announce(each, label, outbox)
-        outcome, detail = self._teach(each, label, entry, outbox)
-        if not each.finding or (outcome != "taught" and earlier and earlier.label == entry.label):
-            return (outcome, detail) if each.flows else _REPEATED
-        effect = "the finding is ended" if entry.label == BENIGN else "the finding stands"
-        return "taught", f"{effect}, and {detail}" if outcome == "taught" else effect
-
-    def _announce(self, each: Resolved, label: Label, outbox: Outbox) -> None:
-        """An alert's label goes to compacted topics too, so that it outlasts the labels topic."""
-        mark = label.model_dump(mode="json", exclude_none=True) | {"time": each.time}
-        outbox.send(self._topic(topics.TRIAGE), mark, f"{label.id}/label")
-        if each.finding:
-            (key, kind), benign = each.finding, label.label == "benign"
-            event = FindingLabel(time=each.time, by=label.by, finding=key, finding_kind=kind, benign=benign)
-            outbox.send(self._topic(topics.CONTROL), event.model_dump(), event.key, partition=0)
-
-    def _teach(self, each: Resolved, label: Label, entry: Entry, outbox: Outbox) -> tuple[Outcome, str]:
-        taught = stood = 0
-        for flow in each.flows:
-            before = self._ledger.get(flow.id)
-            if not self._ledger.record(flow.id, entry):
-                stood += 1
-            elif not before or (before.label, before.attack_class) != (entry.label, entry.attack_class):
-                lesson: Lesson = {
-                    "id": flow.id,
-                    "label": entry.label,
-                    "attack_class": entry.attack_class,
-                    "example": flow.example,
-                    "verdict": flow.verdict,
-                    "previous": before.label if before else flow.inline_label,
-                }
-                checked = CheckedLesson.model_validate(lesson)
-                event = Teach(time=each.time, by=label.by, serial=self._counts["lessons"], lesson=checked)
-                outbox.send(self._topic(topics.CONTROL), event.model_dump(), event.key, partition=0)
-                self._counts.update(lessons=1, verdicts_not_found=int(flow.verdict is None))
-                taught += 1
-        if taught:
-            return "taught", f"every partition's model learns from {taught} flow{'s' * (taught > 1)}"
-        if stood == len(each.flows):
-            return "superseded", "a later label stands for that id"
-        return _REPEATED
