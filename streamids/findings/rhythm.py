@@ -18,6 +18,7 @@ _LONGEST_PERIOD = 1.5 * HOUR
 _CALL_SECONDS = (0.2, 10.0, 100.0)
 # Joining connections evens out any pauses that are not far longer than the joins.
 _FAR_LONGER = 4
+_RECENT_PAUSES, _STRICTER = 7, 1.5
 
 
 def rhythms(connections: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -62,12 +63,18 @@ def _calls(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
 
 def _even(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
     calls, pause = _calls(rows, call_seconds), pl.col("pause")
-    low, high = pause.quantile(0.25, "linear"), pause.quantile(0.75, "linear")
-    measured = calls.group_by("number").agg(
-        period=pause.median(),
-        dispersion=(high - low) / (high + low),
-        known=pause.count(),
-        calls=pl.col("flows").sum(),
+    # An operator may change the period. Each pause is then still like those just before it.
+    recent = pause.shift().rolling_median(_RECENT_PAUSES, min_samples=1)
+    relative = pl.when(pl.col("number").shift(_RECENT_PAUSES) == pl.col("number")).then(pause / recent)
+    measured = (
+        calls.with_columns(relative=relative)
+        .group_by("number")
+        .agg(
+            period=pause.median(),
+            dispersion=pl.min_horizontal(_dispersion(pause), _STRICTER * _dispersion(pl.col("relative"))),
+            known=pause.count(),
+            calls=pl.col("flows").sum(),
+        )
     )
     # Chance can make a few random pauses look even, so the bar is higher for few.
     bar = 0.58 - 1.2 / pl.col("known").sqrt()
@@ -80,3 +87,8 @@ def _even(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
     daily = calls.join(even, "number", "semi").group_by("number", since_first).agg(pl.col("flows").sum())
     busiest = daily.group_by("number").agg(daily_calls=pl.col("flows").max())
     return even.join(busiest, "number").with_columns(call_seconds=call_seconds).drop("known")
+
+
+def _dispersion(values: pl.Expr) -> pl.Expr:
+    low, high = values.quantile(0.25, "linear"), values.quantile(0.75, "linear")
+    return (high - low) / (high + low)

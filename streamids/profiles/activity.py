@@ -68,7 +68,10 @@ def encode(activity: Activity) -> bytes:
     """A message for `internal.activity`: a line of JSON, then an Arrow IPC stream."""
     header = {"version": VERSION, **activity._asdict()}
     frame = header.pop("frame")
-    return orjson.dumps(header) + b"\n" + to_arrow(frame)
+    sink = io.BytesIO()
+    # The oldest level writes plain strings, which compress better than views and leave none unused.
+    frame.write_ipc_stream(sink, compression="lz4", compat_level=pl.CompatLevel.oldest())
+    return orjson.dumps(header) + b"\n" + sink.getvalue()
 
 
 def decode(message: bytes) -> Activity:
@@ -77,18 +80,7 @@ def decode(message: bytes) -> Activity:
         header = orjson.loads(line)
         if header.pop("version") > VERSION:
             raise StreamidsError("A newer streamids wrote to internal.activity, so upgrade this one.")
-        activity = Activity(**header, frame=from_arrow(body))
+        activity = Activity(**header, frame=pl.read_ipc_stream(io.BytesIO(body)))
         return activity._replace(frame=activity.frame.match_to_schema(SCHEMAS[activity.table]))
     except (KeyError, TypeError, AttributeError, OSError, pl.exceptions.PolarsError) as error:
         raise ValueError("it is not a summary of activity") from error
-
-
-def to_arrow(frame: pl.DataFrame) -> bytes:
-    sink = io.BytesIO()
-    # The oldest level writes plain strings, which compress better than views and leave none unused.
-    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.oldest())
-    return sink.getvalue()
-
-
-def from_arrow(data: bytes) -> pl.DataFrame:
-    return pl.read_ipc_stream(io.BytesIO(data))

@@ -48,8 +48,12 @@ def rolled_up_connections(rows: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([rows.filter("kept"), rolled.select(rows.columns)]).sort("time", maintain_order=True)
 
 
-def rolled_up_names(rows: pl.DataFrame) -> pl.DataFrame:
-    """Look-ups by host, name and day. Of a common domain, only its addresses are kept."""
+def rolled_up_names(rows: pl.DataFrame, latest_flow: float) -> pl.DataFrame:
+    """Look-ups by host, name and day. Of a common domain, only its addresses are kept.
+
+    A TLS or HTTP record has done its work once its flow has come. One of an obscure domain waits for that.
+    """
+    waiting = rows.filter(~pl.col("lookup"), ~pl.col("popular"), pl.col("time") > latest_flow)
     lookups = rows.filter("lookup").drop_nulls("domain")
     common = pl.col("popular") | pl.col("client").is_null().any().over("domain")
     common |= pl.col("client").n_unique().over("domain") >= CROWD
@@ -61,7 +65,7 @@ def rolled_up_names(rows: pl.DataFrame) -> pl.DataFrame:
         "answers": pl.col("answers").list.explode().drop_nulls().unique(maintain_order=True),
         "client_port": pl.lit(None, pl.Int32),
     }
-    return (
+    rolled = (
         lookups.with_columns(
             _DAY,
             client=pl.when(~common).then("client"),
@@ -69,8 +73,8 @@ def rolled_up_names(rows: pl.DataFrame) -> pl.DataFrame:
         )
         .group_by(keys, maintain_order=True)
         .agg(pl.exclude(*keys, *totals).first(), **totals)
-        .sort("time", maintain_order=True)
     )
+    return pl.concat([waiting, rolled.select(rows.columns)]).sort("time", maintain_order=True)
 
 
 def is_current(rows: pl.DataFrame) -> pl.Series:

@@ -1,12 +1,12 @@
-"""A table as a list of compressed segments that never change, so each is stored only once."""
+"""A table as a list of Parquet segments that never change, so each is stored only once."""
 
 import hashlib
+import io
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import polars as pl
 
-from streamids.profiles.activity import from_arrow, to_arrow
 from streamids.profiles.tables import stored
 
 
@@ -17,7 +17,9 @@ class Segment(NamedTuple):
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Segment":
-        data = to_arrow(frame)
+        sink = io.BytesIO()
+        frame.write_parquet(sink, compression="zstd", compression_level=1, statistics=False)
+        data = sink.getvalue()
         return cls(hashlib.sha256(data).hexdigest()[:32], frame.height, data)
 
 
@@ -30,7 +32,7 @@ def row_count(segments: Iterable[Segment]) -> int:
 
 
 def frames(segments: Iterable[Segment]) -> Iterator[pl.DataFrame]:
-    return (from_arrow(segment.data) for segment in segments)
+    return (pl.read_parquet(io.BytesIO(segment.data)) for segment in segments)
 
 
 def categorical(parts: Iterable[pl.DataFrame], schema: pl.Schema, text: pl.Categorical) -> pl.DataFrame:

@@ -22,7 +22,7 @@ from streamids.profiles.settings import ProfileSettings
 from streamids.profiles.tables import CONNECTIONS, DAY, NAMES, connection_rows, name_rows
 
 # Measured at the peak of a search, which holds each row several times over.
-_BYTES_PER_ROW = 400
+_BYTES_PER_ROW = 500
 # Each table's share of the budget, when open and when closed.
 _SHARES = {"flows": (0.35, 0.35), "names": (0.2, 0.1)}
 _SEGMENTS_PER_SHARE = 8
@@ -93,6 +93,7 @@ class Profiles:
         self._tables = {name: _Table(name, rows) for name in _SHARES}
         self._flows, self._names = self._tables.values()
         self._days: list[int] = []
+        self._latest_flow = 0.0
 
     def add(self, activity: Activity) -> bool:
         """Return whether any rows were closed. Follow it with `trim` when `needs_trimming`."""
@@ -107,8 +108,10 @@ class Profiles:
         table = self._tables[activity.table]
         table.add(frame.hstack([column.new_from_index(0, frame.height) for column in origin]))
         middle = frame["time"][frame.height // 2]
-        if activity.table == "flows" and middle is not None and int(middle // DAY) not in self._days:
-            self._days = [*self._days, int(middle // DAY)]
+        if activity.table == "flows" and middle is not None:
+            self._latest_flow = middle
+            if (day := int(middle // DAY)) not in self._days:
+                self._days = [*self._days, day]
         if row_count(table.open) <= table.most_open:
             return False
         roll_up = self._rolled_up_flows if table is self._flows else self._rolled_up_names
@@ -162,7 +165,7 @@ class Profiles:
 
     def dump(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         """The state as JSON values, and the segments that it names."""
-        state: dict[str, Any] = {"days": self._days}
+        state: dict[str, Any] = {"days": self._days, "latest_flow": self._latest_flow}
         segments: dict[str, bytes] = {}
         for name, table in self._tables.items():
             table.settle()
@@ -177,7 +180,7 @@ class Profiles:
                 raise StreamidsError(f"the profile segment {absent[0]} is missing")
             return [Segment(name, rows, segments[name]) for name, rows in entries]
 
-        self._days = state["days"]
+        self._days, self._latest_flow = state["days"], state["latest_flow"]
         for name, table in self._tables.items():
             table.closed, table.open = listed(state[name]["closed"]), listed(state[name]["open"])
             [table.unsealed] = frames(listed(state[name]["unsealed"]))
@@ -197,7 +200,9 @@ class Profiles:
     def _rolled_up_names(self, segments: list[Segment]) -> pl.DataFrame:
         rows = categorical(frames(segments), NAMES, _new_text())
         rows = with_domains(rows, popular_domains(self._popular_file))
-        return pl.concat(map(retention.rolled_up_names, rows.partition_by("site")))
+        return pl.concat(
+            retention.rolled_up_names(site, self._latest_flow) for site in rows.partition_by("site")
+        )
 
 
 def _is_over_budget(table: _Table) -> bool:

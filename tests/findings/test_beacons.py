@@ -51,6 +51,11 @@ def test_calls_at_random_times_are_no_beacon(seed):
     assert findings(browsing() + named(calls(times)), least=0) == []
 
 
+def test_a_change_of_period_hides_nothing():
+    times = np.concatenate([every(MINUTE, 2, 0.2), 2 * HOUR + every(10 * MINUTE, 20, 0.2)])
+    assert found(named(calls(times))) == [("beacon", HOST, DOMAIN)]
+
+
 def test_padding_and_calls_of_several_connections_hide_nothing():
     rng = np.random.default_rng(0)
     flows = [conn(at + step, sent=rng.uniform(500, 9000)) for at in every(5 * MINUTE) for step in (0, 1, 4)]

@@ -157,6 +157,14 @@ def test_rolling_up_keeps_totals_and_the_rhythm():
     assert beacon["evidence"]["period_seconds"] == pytest.approx(10, rel=0.05)
 
 
+def test_names_that_come_long_before_their_flows_wait_for_them():
+    visits = tls([conn(at, server="198.51.100.1") for at in every(20)], "www.google.com")
+    records = visits + tls(BEACON, DOMAIN)
+    names = sorted((each for each in records if "server_name" in each), key=lambda each: each["ts"])
+    hunt = in_batches(Hunt(profile_memory=2), names).add(BEACON)
+    assert [each["peer"] for each in hunt.findings()] == [DOMAIN]
+
+
 def test_a_closed_segment_stays_as_it_is():
     flows = [conn(at) for at in every(10)]
     hunt = in_batches(Hunt(profile_memory=2), flows[:4000])
