@@ -39,6 +39,7 @@ class Traffic:
         records = self.named.with_columns(
             index=pl.int_range(pl.len()),
             proxied=False,
+            reply=False,
             nonexistent=pl.col("nonexistent").fill_null(False),
             answers=pl.when(pl.col("answer").is_not_null()).then(pl.concat_list("answer")),
         )
