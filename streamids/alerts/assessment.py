@@ -57,7 +57,7 @@ def assess(key: Key, flows: Aggregate) -> Assessment:
         return Assessment("unusual", int(low))
     if not key.has_addresses:
         kind, risk = "unusual", _above(count / _MANY_RECORDS) + strength if count >= _MANY_RECORDS else low
-    elif (size := flood_size(flows)) >= 1:
+    elif (size := _flood_size(flows)) >= 1:
         kind, risk = "flood", _above(size) + strength + _FLOOD_POINTS.get(key.direction, _OTHER_FLOOD_POINTS)
     elif _is_probes(key, flows):
         return Assessment("probes", int(5 + 3 * log10(count)))
@@ -69,16 +69,16 @@ def assess(key: Key, flows: Aggregate) -> Assessment:
         kind, risk = "repeated", min(_above(size) + strength, _BELOW_HIGH)
     else:
         kind, risk = _harmless_kind(flows), low
-    return Assessment(kind, with_class(risk, flows))
+    risk += _FOR_KNOWN_CLASS * top_share(flows["classes"], count)
+    return Assessment(kind, min(max(int(risk), least_risk(flows)), 100))
 
 
-def with_class(risk: float, flows: Aggregate) -> int:
+def least_risk(flows: Aggregate) -> int:
     """Flows that mostly resemble an attack that someone labelled are at least medium."""
-    share = top_share(flows["classes"], flows["flows"])
-    return min(int(max(risk + _FOR_KNOWN_CLASS * share, MEDIUM * (share > 0.5))), 100)
+    return MEDIUM if top_share(flows["classes"], flows["flows"]) > 0.5 else 0
 
 
-def flood_size(flows: Aggregate) -> float:
+def _flood_size(flows: Aggregate) -> float:
     """Many flows a minute at one target, and not one scanner working through its ports."""
     count = flows["flows"]
     spread_out = flows["sources"]["count"] >= _CROWD and top_share(flows["sources"], count) < 0.5

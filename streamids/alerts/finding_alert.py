@@ -5,7 +5,7 @@ from typing import Any
 
 from streamids.alerts.aggregate import SAMPLES
 from streamids.alerts.alert import Alert, Message, published_listing
-from streamids.alerts.assessment import with_class
+from streamids.alerts.assessment import least_risk
 from streamids.alerts.finding import Finding
 from streamids.alerts.flow_alert import FlowAlert, model_view, published_sample
 from streamids.formats.records import FLOW, FLOW_COLUMNS
@@ -50,7 +50,7 @@ class FindingAlert(Alert):
         if self.flagged:
             # No finding looks for floods, so the model's word on one stands.
             floods = self.flagged.kind == "flood" and not self.relayed
-            self.risk = max(with_class(self.risk, self.flagged.flows), self.flagged.risk * floods)
+            self.risk = max(self.risk, least_risk(self.flagged.flows), self.flagged.risk * floods)
 
     def content(self) -> Message:
         finding: dict[str, Any] = dict(self.described())

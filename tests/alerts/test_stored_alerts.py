@@ -5,7 +5,12 @@ from pathlib import Path
 import orjson
 
 from streamids.alerts.rules import AllowRule
+from streamids.kafka.batches import Partition
+from streamids.kafka.outbox import Outbox
+from streamids.kafka.snapshots import Saved
 from streamids.pipeline import snapshot
+from streamids.worker.alert import Alerting
+from streamids.worker.settings import WorkerSettings
 from tests.alerts.traffic import Deployment, flow, scan
 
 STORED = Path(__file__).parents[1] / "stored" / "v2"
@@ -61,3 +66,12 @@ def test_the_snapshot_of_a_rewound_stage_that_its_own_release_could_not_open_ope
     ids = {orjson.loads(text)["id"] for text in stored["alerts"]}
     assert set(orjson.loads(stored["keys"]).values()) - ids
     assert {alert["id"] for alert in restored("alerts-rewound.snapshot").final()} == ids
+
+
+def test_the_stage_sends_what_its_snapshot_still_owed():
+    blob = (STORED / "alerts.snapshot").read_bytes()
+    [owed] = orjson.loads(snapshot.decode(blob)["unsent"])
+    stage, outbox = Alerting(WorkerSettings(), lambda _: [], Partition("summaries", 0)), Outbox({})
+    stage.restore(Saved(blob))
+    assert stage.tick(outbox, final=False)
+    assert orjson.loads(outbox.runs[0].values[0]) == owed

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from benchmarks.labelled import settings_for
+from streamids.alerts.settings import AlertSettings
 from streamids.evaluation.run import FileRun
 from streamids.features.space import HOSTS
 from streamids.formats.records import ATTACK, BENIGN, FLOW, Parsed, Records
@@ -15,6 +16,7 @@ from streamids.pipeline.verdicts import Position
 from streamids.synthetic import attacks, scenarios
 from streamids.synthetic.connections import HOUR
 from streamids.synthetic.office import START
+from streamids.worker.control.sites import as_seen_from
 
 SETTINGS = settings_for(0, 0)
 OFFICE = scenarios.quiet(20_000)
@@ -84,6 +86,18 @@ def test_correcting_the_label_undoes_it(habit):
     before, after = afternoon_of(habit), afternoon_of(habit, BENIGN, ATTACK)
     assert all(after[kind] >= before[kind] for kind in ("again", *THREATS))
     assert after["ordinary"] <= before["ordinary"]
+
+
+@pytest.mark.parametrize(("site", "excused"), [("paris", True), ("rome", False)])
+def test_a_benign_label_excuses_no_host_of_another_site_with_the_same_address(site, excused):
+    snapshot, samples, rest = morning_of("backup")
+    sites = AlertSettings(site=["file=paris", f"other={site}"])
+    stream = Stream(SETTINGS.model_copy(update={"alerts": sites}), "other", 0)
+    stream.restore(snapshot)
+    taught = {"label": BENIGN, "attack_class": None}
+    stream.teach([as_seen_from(stream, {"id": s["id"], "example": s["example"], **taught}) for s in samples])
+    anomalies = stream.process(batch(rest)).verdicts.filter("anomaly")
+    assert ("again" not in anomalies["attack_class"]) == excused
 
 
 def test_labelling_a_theft_names_the_next_and_leaves_the_backup_excused():

@@ -25,6 +25,7 @@ from streamids.worker.control.events import (
     Teach,
 )
 from streamids.worker.control.feed import ControlFeed
+from streamids.worker.control.sites import as_seen_from
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +136,7 @@ def _apply_standing(stream: Stream, event: Event) -> None:
 def _teach(stream: Stream, events: Iterable[tuple[int, Event]], *, count: bool) -> None:
     """Without `count`, the lessons train and leave the metrics alone."""
     lessons = (
-        cast(Lesson, event.lesson.model_dump() | {"count": count})
+        as_seen_from(stream, cast(Lesson, event.lesson.model_dump() | {"count": count}))
         for _, event in events
         if isinstance(event, Teach)
     )
