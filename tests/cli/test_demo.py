@@ -24,7 +24,8 @@ def test_it_generates_traffic_says_so_and_finds_the_attacks(tmp_path):
     done = streamids("demo", "--json", cwd=tmp_path)
     summary = orjson.loads(done.stdout)
     assert "synthetic" in done.stderr
-    assert summary["records"] == summary["verdicts"] > 20_000
+    # The skipped records are those of names.
+    assert summary["records"] - summary["skipped"] == summary["verdicts"] > 20_000
     assert summary["recall"] > 0.8
     assert summary["alerts"] >= 5
 
