@@ -4,8 +4,6 @@ import atexit
 import gc
 import os
 
-from streamids import heap
-
 
 def configure() -> None:
     """A variable that the user has set is left alone."""
@@ -24,4 +22,3 @@ def configure() -> None:
     gc.set_threshold(700_000, 2, 2)
     # On its way out, Python would search them all for cycles, several times.
     atexit.register(gc.freeze)
-    heap.keep_between_batches()

@@ -75,3 +75,25 @@ def test_a_program_gets_the_compilation_cache_unless_it_has_its_own(tmp_path, ow
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)} | chosen
     subprocess.run([sys.executable, "-c", PROGRAM], env=environment, check=True)
     assert {file.parent.name for file in tmp_path.rglob("jit_traced-*")} == {own or "compiled"}
+
+
+SCORING = """
+from streamids import compiling
+from streamids.pipeline.settings import StreamSettings
+from streamids.pipeline.stream import Stream
+from streamids.formats.records import FLOW, Parsed, Records
+from streamids.synthetic.scenarios import quiet
+
+trace = compiling._trace
+compiling._trace = lambda *arguments: print("traced") or trace(*arguments)
+Stream(StreamSettings(), "flows", 0).process(Parsed([Records(FLOW, quiet(200))]))
+"""
+
+
+def test_a_second_start_of_the_default_pipeline_traces_nothing(tmp_path):
+    """A setting whose repr differs between processes would miss the cache at every start, unnoticed."""
+    environment = os.environ | {"STREAMIDS_TRACE_CACHE": str(tmp_path)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", SCORING], env=environment) for _ in range(2)
+    )
+    assert (b"traced" in first, second) == (True, b"")

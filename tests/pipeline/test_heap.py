@@ -1,8 +1,9 @@
+import os
 import subprocess
 import sys
 
 # Every tenth block stays in use, so that the allocator cannot simply shrink the heap from its end.
-PROGRAM = """
+TRIMMED = """
 import psutil
 from streamids import heap
 
@@ -15,5 +16,31 @@ print(before - psutil.Process().memory_info().rss)
 
 
 def test_freed_memory_goes_back_to_the_system():
-    released = subprocess.run([sys.executable, "-c", PROGRAM], check=True, capture_output=True).stdout
+    released = subprocess.run([sys.executable, "-c", TRIMMED], check=True, capture_output=True).stdout
     assert int(released) > 50e6
+
+
+THREADED = """
+import ctypes, sys, threading
+from streamids import heap
+
+if sys.argv[1] == "shared":
+    heap.share_between_threads()
+thread = threading.Thread(target=lambda: b"x" * (10_000 + len(sys.argv)))
+thread.start()
+thread.join()
+ctypes.CDLL(None).malloc_stats()
+"""
+
+
+def test_threads_share_one_arena():
+    def arenas(how):
+        run = subprocess.run(
+            [sys.executable, "-c", THREADED, how],
+            check=True,
+            capture_output=True,
+            env={"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+        return run.stderr.count(b"Arena ")
+
+    assert arenas("shared") == 1 < arenas("default")
