@@ -1,4 +1,4 @@
-"""A host that calls an outside peer at even intervals. https://attack.mitre.org/techniques/T1071/
+"""A host that calls an outside peer at even intervals, or around the clock. https://attack.mitre.org/techniques/T1071/
 
 Evenness alone proves nothing, since updaters poll more evenly than implants do. The peer's name and
 prevalence, and the number and pace of the calls, set the risk.
@@ -43,7 +43,7 @@ def beacons(profile: Profile) -> Iterator[Suspect]:
     calls = _calls(profile)
     found = _with_peers(rhythms(calls, CONVERSATION), calls)
     rotating = _rotating(calls)
-    pools = _with_peers(rhythms(rotating, CONVERSATION), rotating)
+    pools = _with_peers(rhythms(rotating, CONVERSATION).filter("is_even"), rotating)
     # Addresses are one beacon only if together they keep a faster rhythm than any does alone.
     members = rotating.select(*CONVERSATION, address="server").unique()
     alone = members.join(found.rename({"peer": "address"}), ["client", "address", "port", "protocol"])
@@ -65,8 +65,9 @@ def beacons(profile: Profile) -> Iterator[Suspect]:
 def rhythm_points(rhythm: dict[str, Any], is_named: bool) -> float:
     persistence = min(5 * log2(rhythm["daily_calls"] / 20), 25)
     # Most harmless pollers are slow. Where names speak against the peer, that is less of an excuse.
-    pace = min(max(5 * log2(5 * MINUTE / rhythm["period"]), -6 if is_named else -15), 10)
-    return 26 + persistence + pace
+    period = rhythm["period"] if rhythm["is_even"] else DAY / rhythm["daily_calls"]
+    pace = min(max(5 * log2(5 * MINUTE / period), -6 if is_named else -15), 10)
+    return (26 if rhythm["is_even"] else 16) + persistence + pace
 
 
 def _calls(profile: Profile) -> pl.DataFrame:
@@ -120,6 +121,7 @@ def _suspect(beacon: dict[str, Any], rows: pl.DataFrame) -> Suspect:
     evidence = {name: beacon[name] for name in ("calls", "dispersion", "peer_hosts")}
     evidence |= {"period_seconds": beacon["period"], "hours": beacon["span"] / 3600, "addresses": addresses}
     details = [f"at {addresses} addresses"] * (addresses > 1) + ["with no answer"] * (unanswered > 0.5)
+    pace = "about every" if beacon["is_even"] else "around the clock, with uneven pauses of about"
     if size := sizes.median():
         evidence["median_bytes_sent"] = size
         details.append(f"sending about {decimal(int(evidence['median_bytes_sent']))} each time")
@@ -131,7 +133,7 @@ def _suspect(beacon: dict[str, Any], rows: pl.DataFrame) -> Suspect:
         risk=beacon["risk"],
         title=f"Beacon from {host} to {peer}",
         summary=(
-            f"{host} called {peer} on {service(beacon['protocol'], beacon['port'])} about every "
+            f"{host} called {peer} on {service(beacon['protocol'], beacon['port'])} {pace} "
             f"{', '.join([lasting(beacon['period']), *details])}: {counted(beacon['calls'], 'call')} over "
             f"{lasting(beacon['span'])}; {peer_remark(beacon['standing'], hosts)}."
         ),

@@ -28,7 +28,7 @@ def dns_beacons(profile: Profile) -> Iterator[Suspect]:
     rows = profile.lookups.filter(~pl.col("popular"), pl.col("domain_hosts") <= RARE, pl.col("records") > 0)
     rows = rows.join(profile.outbound.select("client", domain="peer").unique(), _KEYS, "anti")
     rows = rows.with_columns(flows="records")
-    found = rhythms(rows, _KEYS)
+    found = rhythms(rows, _KEYS).filter("is_even")
     asked = profile.lookups.join(found, _KEYS, "semi")
     answers = asked.select(*_KEYS, server="answers").explode("server")
     found = found.join(answers.join(profile.connections, ["client", "server"], "semi"), _KEYS, "anti")

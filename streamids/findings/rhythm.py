@@ -1,8 +1,7 @@
-"""How evenly calls are spaced.
+"""Calls that keep a rhythm: they are evenly spaced, or go on around the clock.
 
-The measure is the quartile coefficient of dispersion of the pauses, (Q3 - Q1) / (Q3 + Q1). It is 0 for a
-clock, 0.25 for a jitter of half the period either way, 0.66 for calls at random times, and near 1 for a
-person browsing.
+Evenness is the quartile coefficient of dispersion of the pauses, (Q3 - Q1) / (Q3 + Q1). It is 0 for a clock,
+0.25 for a jitter of half the period either way, 0.66 for random times, and near 1 for a person browsing.
 """
 
 import polars as pl
@@ -18,12 +17,14 @@ _LONGEST_PERIOD = 1.5 * HOUR
 _CALL_SECONDS = (0.2, 10.0, 100.0)
 # Joining connections evens out any pauses that are not far longer than the joins.
 _FAR_LONGER = 4
+# Hours of one day. People do not keep going back to one site for so long.
+_PERSISTENT_HOURS = 18
 _RECENT_PAUSES, _STRICTER = 7, 1.5
 
 
 def rhythms(connections: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """The keys whose calls are evenly spaced, each with its `period`, `dispersion`, `calls`,
-    `daily_calls` (in its busiest 24 hours), `span` and `call_seconds`."""
+    """The keys whose calls are even or persistent, each with `is_even`, `period`, `dispersion`, `calls`,
+    `span`, `call_seconds`, and the `daily_calls` and `daily_hours` of its busiest day."""
     time, flows = pl.col("time"), pl.col("flows")
     never_answered = pl.col("failed").sum() == flows.sum() if "failed" in connections else pl.lit(False)
     is_insistent = never_answered & (flows.sum() >= _INSISTENT_CALLS)
@@ -39,12 +40,17 @@ def rhythms(connections: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
         .select("number", "time", "flows", whole=flows == 1)
         .sort("number", "time")
     )
-    found = pl.concat(_even(rows, seconds) for seconds in _CALL_SECONDS)
+    found = pl.concat(_rhythms(rows, seconds) for seconds in _CALL_SECONDS).join(
+        hopeful.drop("calls"), "number"
+    )
     # A page that loads in steps, or a backup in parts, is even too, for minutes at a time.
-    found = found.join(hopeful.drop("calls"), "number")
-    found = found.filter(pl.col("daily_calls") * pl.col("period") >= pl.col("least_span"))
-    evenest = found.sort(pl.col("dispersion").round(1), "call_seconds").unique("number", keep="first")
-    return evenest.drop("number", "least_span")
+    is_even = pl.col("is_even") & (pl.col("daily_calls") * pl.col("period") >= pl.col("least_span"))
+    is_persistent = (pl.col("daily_hours") >= _PERSISTENT_HOURS) & (
+        pl.col("call_seconds") == _CALL_SECONDS[1]
+    )
+    found = found.with_columns(is_even=is_even).filter(pl.col("is_even") | is_persistent)
+    best = found.sort(~pl.col("is_even"), pl.col("dispersion").round(1), "call_seconds")
+    return best.unique("number", keep="first").drop("number", "least_span")
 
 
 def pauses(connections: pl.DataFrame, call_seconds: float) -> list[float]:
@@ -61,8 +67,8 @@ def _calls(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
     return rows.filter(begins).with_columns(pause=pause)
 
 
-def _even(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
-    calls, pause = _calls(rows, call_seconds), pl.col("pause")
+def _rhythms(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
+    calls, pause, time = _calls(rows, call_seconds), pl.col("pause"), pl.col("time")
     # An operator may change the period. Each pause is then still like those just before it.
     recent = pause.shift().rolling_median(_RECENT_PAUSES, min_samples=1)
     relative = pl.when(pl.col("number").shift(_RECENT_PAUSES) == pl.col("number")).then(pause / recent)
@@ -75,18 +81,19 @@ def _even(rows: pl.DataFrame, call_seconds: float) -> pl.DataFrame:
             known=pause.count(),
             calls=pl.col("flows").sum(),
         )
+        .filter(pl.col("known") >= _LEAST_CALLS - 1, pl.col("period") <= _LONGEST_PERIOD)
+    )
+    days = calls.group_by("number", day=(time - time.min().over("number")) // DAY).agg(
+        daily_calls=pl.col("flows").sum(), daily_hours=(time // HOUR).n_unique()
     )
     # Chance can make a few random pauses look even, so the bar is higher for few.
-    bar = 0.58 - 1.2 / pl.col("known").sqrt()
-    even = measured.filter(
-        pl.col("known") >= _LEAST_CALLS - 1,
-        pl.col("dispersion") <= bar,
-        pl.col("period").is_between(_FAR_LONGER * call_seconds, _LONGEST_PERIOD),
+    is_even = pl.col("dispersion") <= 0.58 - 1.2 / pl.col("known").sqrt()
+    is_even &= pl.col("period") >= _FAR_LONGER * call_seconds
+    return (
+        measured.join(days.drop("day").group_by("number").max(), "number")
+        .with_columns(is_even=is_even, call_seconds=call_seconds)
+        .drop("known")
     )
-    since_first = (pl.col("time") - pl.col("time").min().over("number")) // DAY
-    daily = calls.join(even, "number", "semi").group_by("number", since_first).agg(pl.col("flows").sum())
-    busiest = daily.group_by("number").agg(daily_calls=pl.col("flows").max())
-    return even.join(busiest, "number").with_columns(call_seconds=call_seconds).drop("known")
 
 
 def _dispersion(values: pl.Expr) -> pl.Expr:

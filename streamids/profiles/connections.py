@@ -29,6 +29,16 @@ def merged(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def counted_once(names: pl.DataFrame) -> pl.DataFrame:
+    """A name record that a second sensor repeats stays, as it may have the answer, and counts for nothing."""
+    question = pl.struct("client", "client_port", "server", "lookup", "name").hash().alias("question")
+    candidates = names.with_row_index("row").filter(pl.col("records") > 0).drop_nulls("client_port")
+    repeated = candidates.select("row", "time", question).filter(pl.col("question").is_duplicated())
+    is_repeat = (pl.col("question") == pl.col("question").shift()) & (pl.col("time").diff() <= SKEW)
+    repeats = repeated.sort("question", "time").filter(is_repeat)["row"]
+    return names.with_columns(names["records"].clone().scatter(repeats, 0))
+
+
 def _with_replies_turned(rows: pl.DataFrame) -> pl.DataFrame:
     """Where the ports do not tell which of two one-way records is the call, the earlier one is."""
     swap = {"client": "server", "server": "client", "client_port": "port", "port": "client_port"}

@@ -5,7 +5,7 @@ from collections.abc import Set
 import polars as pl
 
 from streamids.profiles.connections import SKEW
-from streamids.profiles.domains import is_address, registrable
+from streamids.profiles.domains import is_address, public_resolvers, registrable
 from streamids.profiles.tables import MINUTE, STANDING
 
 DNS_PORT = 53
@@ -87,6 +87,8 @@ def _with_claims(connections: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame
     direct = asked.filter(pl.col("domain").n_unique().over("server") < _RESOLVER_DOMAINS, ~pl.col("popular"))
     outside = connections.filter(port=DNS_PORT, direction="outbound").select("server").unique()
     direct = direct.join(outside, "server", "semi")
+    if not direct.is_empty():
+        direct = direct.filter(~pl.col("server").is_in(public_resolvers().intersection(outside["server"])))
     claims = pl.concat([names.filter(~pl.col("lookup")), direct]).drop_nulls("client_port")
     if claims.is_empty():
         return connections

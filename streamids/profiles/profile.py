@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from streamids.profiles.connections import merged
+from streamids.profiles.connections import counted_once, merged
 from streamids.profiles.naming import named, with_domains
 
 
@@ -41,7 +41,7 @@ class Profile:
     @cached_property
     def lookups(self) -> pl.DataFrame:
         """DNS questions about public domains, less those that a resolver passed on, with `domain_hosts`."""
-        asked = self.names.filter("lookup").drop_nulls(["client", "domain"])
+        asked = counted_once(self.names.filter("lookup").drop_nulls(["client", "domain"]))
         passed_on = asked.filter(pl.col("client") != pl.col("server")).select("name", client="server")
         own = asked.join(passed_on.unique(), ["client", "name"], "anti")
         return own.with_columns(domain_hosts=pl.col("client").n_unique().over("domain"))

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from streamids.profiles.connections import counted_once
 from streamids.profiles.tables import DAY, HOUR
 
 KEPT_DAYS = 7
@@ -54,7 +55,7 @@ def rolled_up_names(rows: pl.DataFrame, latest_flow: float) -> pl.DataFrame:
     A TLS or HTTP record has done its work once its flow has come. One of an obscure domain waits for that.
     """
     waiting = rows.filter(~pl.col("lookup"), ~pl.col("popular"), pl.col("time") > latest_flow)
-    lookups = rows.filter("lookup").drop_nulls("domain")
+    lookups = counted_once(rows.filter("lookup").drop_nulls("domain"))
     common = pl.col("popular") | pl.col("client").is_null().any().over("domain")
     common |= pl.col("client").n_unique().over("domain") >= CROWD
     keys = ["client", "name", "nonexistent", "period"]

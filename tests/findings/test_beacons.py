@@ -46,9 +46,14 @@ def test_a_call_a_minute_is_medium_within_an_hour_on_flows_alone():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_calls_at_random_times_are_no_beacon(seed):
-    times = np.random.default_rng(seed).uniform(0, DAY, 40 * 3**seed)
+def test_calls_at_random_times_through_a_working_day_are_no_beacon(seed):
+    times = np.random.default_rng(seed).uniform(0, 12 * HOUR, 40 * 3**seed)
     assert findings(browsing() + named(calls(times)), least=0) == []
+
+
+def test_calls_at_random_times_around_the_clock_are_one():
+    times = np.random.default_rng(0).uniform(0, DAY, 300)
+    assert found(browsing() + named(calls(times))) == [("beacon", HOST, DOMAIN)]
 
 
 def test_a_change_of_period_hides_nothing():

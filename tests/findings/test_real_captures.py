@@ -24,8 +24,15 @@ def test_a_real_beacon_is_found_in_harder_forms(harder, data, tmp_path):
 
 
 def test_two_sensors_that_overlap_double_no_count(data):
-    def upload(path):
-        [alert] = [each for each in hunting.scan(data / "hunting" / path) if each["kind"] == "upload"]
-        return alert["flows"], round(alert["src_bytes"], -6)
+    def counts(path):
+        alerts = hunting.scan(data / "hunting" / path)
+        kinds = ("upload", "dns_tunnel", "generated_domains")
+        return {
+            each["kind"]: (each["flows"], round(each["src_bytes"], -6))
+            for each in alerts
+            if each["kind"] in kinds
+        }
 
-    assert upload("clinic-synthetic") == upload("clinic-synthetic/core") == (1, 326_000_000)
+    both = counts("clinic-synthetic")
+    assert both == counts("clinic-synthetic/core")
+    assert (len(both), both["upload"]) == (3, (1, 326_000_000))
