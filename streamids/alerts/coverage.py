@@ -59,7 +59,8 @@ class Coverage:
     def _is_near(self, alert: FlowAlert) -> bool:
         key = alert.key
         comparable = key.site == self._finding["site"] and key.timed and not key.is_overflow
-        return comparable and is_near(self._finding, alert.flows["first"], alert.flows["last"])
+        earliest, latest = self._finding["first_time"] - DAY, self._finding["last_time"] + DAY
+        return comparable and alert.flows["first"] <= latest and alert.flows["last"] >= earliest
 
     def _has(self, sample: dict[str, Any]) -> bool:
         """Either way round, since a one-way sensor records replies apart."""
@@ -67,10 +68,6 @@ class Coverage:
         return any(
             source in self.sources and target in self._targets for source, target in (ends, ends[::-1])
         )
-
-
-def is_near(finding: Finding, first: float, last: float) -> bool:
-    return first <= finding["last_time"] + DAY and last >= finding["first_time"] - DAY
 
 
 def _values(listing: Listing) -> set[str]:

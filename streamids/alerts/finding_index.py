@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from streamids.alerts.assessment import MEDIUM
 from streamids.alerts.clock import DAY
-from streamids.alerts.coverage import Coverage, is_near
+from streamids.alerts.coverage import Coverage
 from streamids.alerts.finding import Finding
 from streamids.alerts.finding_alert import FindingAlert
 from streamids.alerts.flow_alert import FlowAlert
 from streamids.alerts.held import HeldAlerts
-from streamids.alerts.outbreak import OUTBREAK_HOSTS, SPREADING_KINDS, Outbreak, family_of
+from streamids.alerts.outbreak import OUTBREAK_HOSTS, SPREADING_KINDS, Outbreak, coincide, family_of, follows
 
 
 class FindingIndex:
@@ -95,17 +95,18 @@ class FindingIndex:
         if not (_spreads(finding) and self._stands(alert)):
             return None
         family = family_of(finding)
-        alike = [
-            each
-            for each in self._by_term[family]
-            if is_near(each.finding, finding["first_time"], finding["last_time"]) and self._stands(each)
-        ]
-        alike.sort(key=lambda each: (each.finding["first_time"], each.key))
-        outbreak = next((each for each in alike if isinstance(each, Outbreak)), None)
-        if outbreak is None and len({each.finding["host"] for each in alike}) >= OUTBREAK_HOSTS:
-            outbreak = self._opened(family, alike[0].finding)
-        if outbreak:
-            self._gather(outbreak, (each for each in alike if not isinstance(each, Outbreak)))
+        alike = sorted(filter(self._stands, self._by_term[family]), key=_beginning)
+        lone = [each for each in alike if not isinstance(each, Outbreak)]
+        outbreaks = (each for each in alike if isinstance(each, Outbreak) and follows(finding, each.finding))
+        outbreak = next(outbreaks, None)
+        if outbreak is None:
+            together = [each.finding for each in lone if coincide(each.finding, finding)]
+            if len({each["host"] for each in together}) < OUTBREAK_HOSTS:
+                return None
+            outbreak = self._opened(family, together[0])
+            outbreak.admit(finding)
+        # The latest first, as each may take the outbreak further back in time.
+        self._gather(outbreak, (each for each in reversed(lone) if follows(each.finding, outbreak.finding)))
         return outbreak
 
     def _stands(self, alert: FindingAlert) -> bool:
@@ -122,12 +123,17 @@ class FindingIndex:
     def _gather(self, outbreak: Outbreak, alerts: Iterable[FindingAlert]) -> None:
         for alert in alerts:
             self.forget(alert)
-            if outbreak.admit(alert.finding):
+            outbreak.admit(alert.finding)
+            if alert.key in outbreak.members:
                 self._by_key[alert.key] = outbreak
             if alert.flagged:
                 outbreak.add(alert.flagged)
             self._held.retire(alert, outbreak)
         self._settle(outbreak)
+
+
+def _beginning(alert: FindingAlert) -> tuple[float, str]:
+    return alert.finding["first_time"], alert.key
 
 
 def _spreads(finding: Finding) -> bool:

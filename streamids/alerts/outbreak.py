@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from streamids.alerts.clock import DAY
 from streamids.alerts.distribution import Distribution, distribution, merged_distribution, ranked
 from streamids.alerts.finding import Finding, Listed, Listing
 from streamids.alerts.finding_alert import FindingAlert
@@ -14,6 +15,7 @@ SPREADING_KINDS = ("scan", "lateral_movement")
 
 _MOST_MEMBERS, _MOST_LISTED = 20_000, 5000
 _FEW_SERVICES = 8
+_HOUR = 3600
 _FOR_SPREADING = 15
 
 
@@ -31,6 +33,16 @@ def family_of(finding: Finding) -> str:
     services = [each["value"] for each in finding["services"]["top"]]
     service = min(services) if 0 < finding["services"]["count"] <= _FEW_SERVICES else ANY
     return f"{finding['site']} {finding['direction']} {service}"
+
+
+def coincide(one: Finding, other: Finding) -> bool:
+    return max(one["first_time"], other["first_time"]) <= min(one["last_time"], other["last_time"]) + _HOUR
+
+
+def follows(found: Finding, outbreak: Finding) -> bool:
+    """A scan that was over an hour before an outbreak began is another matter, and keeps its own alert."""
+    began, ended = outbreak["first_time"], outbreak["last_time"]
+    return found["last_time"] >= began - _HOUR and found["first_time"] <= ended + DAY
 
 
 @dataclass(kw_only=True, eq=False)

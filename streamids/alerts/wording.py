@@ -90,7 +90,7 @@ def _named(aggregate: Aggregate, name: Listed, plural: str) -> str | None:
 
 
 def _rounded(count: int) -> str:
-    return f"{count - count % 10 ** (len(str(count)) - 2):,}"
+    return f"{round(count, 2 - len(str(count))):,}"
 
 
 def _counted(count: int, noun: str) -> str:

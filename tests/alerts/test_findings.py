@@ -170,6 +170,16 @@ def test_a_worm_is_one_incident_and_hides_nothing(monkeypatch, batch, outcome):
     validator("alerts").validate(worm)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_worm_is_one_incident_in_any_order_and_an_earlier_scanner_is_not(seed):
+    def at(host, minute):
+        return scanning(host, [HOST], first_time=NOON + 60 * minute, last_time=NOON + 60 * minute + 300)
+
+    found = [at(HOST, -180), *(at(address(n, 11), 3 * n) for n in range(150))]
+    random.Random(seed).shuffle(found)
+    assert [alert["sources"]["count"] for alert in Deployment().tell(*found).final()] == [150, 1]
+
+
 def test_a_benign_label_ends_a_finding_until_it_is_corrected_or_changes_kind():
     run = Deployment().tell(finding())
     run.grouper.exemptions.label(finding()["key"], "beacon", benign=True)
