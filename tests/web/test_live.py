@@ -39,6 +39,18 @@ def test_an_alert_marked_benign_does_not_recur(deployment, console, page, tmp_pa
     detail = page.locator("#detail")
     expect(detail.locator("h2")).to_contain_text(f"Large upload from {BACKUP_HOST}")
     expect(detail.get_by_role("img", name="Flows over time")).to_be_visible()
+    detail.locator("h2").get_by_role("link", name=BACKUP_HOST).click()
+    peer = backup["dst_ip"][0]
+    expect(page.locator("#host")).to_contain_text(f"Large upload from {BACKUP_HOST}")
+    expect(page.get_by_role("img", name="Bytes sent")).to_be_visible()
+    page.locator(".card", has_text="Peers that it called").get_by_role("link", name=peer).click()
+    expect(page.locator(".card", has_text="Hosts that called it: 1")).to_contain_text(BACKUP_HOST)
+    report = orjson.loads(deployment.run("host", BACKUP_HOST, "--json").stdout)
+    assert {row["value"]: row["flows"] for row in report["peers"]["top"]}[peer] == backup.height
+    assert report["alerts"]
+    assert f"Large upload from {BACKUP_HOST}" in deployment.run("host", peer).stdout
+
+    page.get_by_role("link", name="Alerts", exact=True).click()
     page.get_by_label("Your name").fill("night shift")
     detail.get_by_role("button", name="Benign").click()
     expect(detail).to_contain_text("marked benign by night shift")
@@ -91,6 +103,10 @@ def test_health_says_why_nothing_is_detected_and_its_totals_are_the_brokers(depl
         page.get_by_role("link", name=view).first.click()
         expect(page.locator("nav [aria-current]")).to_contain_text(view)
         expect(problem).to_contain_text("nothing is being detected. Messages waiting: 3,000.")
+
+    host = orjson.loads(lines[0])["id.orig_h"]
+    from_snapshot = orjson.loads(deployment.run("host", host, "--json").stdout)["flows"]
+    assert from_snapshot == sum(f'"{host}"'.encode() in line for line in lines[:3000])
 
     deployment.start("worker")
     expect(totals).to_have_text(["6,003", "6,000", "3", "0", "0", "1"])

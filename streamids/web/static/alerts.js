@@ -102,4 +102,6 @@ byId("search").addEventListener("keydown", (event) => {
 });
 byId("alert-list").addEventListener("pointermove", () => { pointedAt = performance.now(); });
 byId("alert-list").addEventListener("pointerleave", () => { pointedAt = -Infinity; });
+// On a narrow window the pane is below the queue.
+byId("alert-list").addEventListener("click", () => byId("detail").scrollIntoView());
 addEventListener("hashchange", () => { byId("detail").inert = route()[1] !== shownId; });
