@@ -29,7 +29,7 @@ def test_an_alert_marked_benign_does_not_recur(deployment, console, page, tmp_pa
         write_zeek(flows, tmp_path / "conn.log", labelled=False)
         deployment.run("replay", tmp_path / "conn.log")
 
-    deployment.start("worker", "--alert-update-seconds=0")
+    deployment.start("worker", "--alert-update-seconds=0", "--alert-format=ecs")
     page.goto(console().address)
     expect(page.locator("#alert-list")).to_contain_text("No alerts")
     replay(attacks.inject(quiet, backup))
