@@ -1,6 +1,5 @@
 """Any number of detectors, and the baselines, on one pass over the same records."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,6 +10,7 @@ from streamids.detectors.contract import FREE_LABELS
 from streamids.errors import StreamidsError
 from streamids.evaluation.baselines import NAMES, Baselines
 from streamids.evaluation.classes import ClassTally
+from streamids.evaluation.cpu_time import cpu_seconds
 from streamids.evaluation.run import FileRun
 from streamids.evaluation.traces import Timeline, Trace
 from streamids.formats.records import ATTACK, UNKNOWN, Layout, Parsed, Records
@@ -31,8 +31,7 @@ class Contender:
         self._classes = ClassTally()
         self._cpu_seconds = 0.0
         self._labelled = self._requested = 0
-        with self._timed():
-            self.run = FileRun(settings)
+        self.run = FileRun(settings)
 
     def fit(self, records: Records) -> None:
         with self._timed():
@@ -71,9 +70,9 @@ class Contender:
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
-        started = time.process_time()
+        started = cpu_seconds()
         yield
-        self._cpu_seconds += time.process_time() - started
+        self._cpu_seconds += cpu_seconds() - started
 
 
 class Comparison:

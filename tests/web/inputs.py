@@ -95,6 +95,7 @@ def tls_proxy(address):
     trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Forward) as proxy:
         proxy.socket = context.wrap_socket(proxy.socket, server_side=True, do_handshake_on_connect=False)
+        proxy.handle_error = lambda *_: None  # the browser first refuses the certificate, and hangs up
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         try:
             yield f"https://127.0.0.1:{proxy.server_port}/ids/"

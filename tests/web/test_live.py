@@ -1,5 +1,6 @@
 """The page in headless Chromium beside a real worker, on Apache Kafka, with synthetic traffic."""
 
+import re
 import signal
 from contextlib import ExitStack, closing
 
@@ -17,6 +18,8 @@ from tests.web.conftest import start_console
 from tests.web.inputs import alert, metrics
 
 BACKUP_HOST = "10.0.1.12"
+# The detector's alert becomes a finding once the profiles have been searched.
+UPLOAD = re.compile(f"[Uu]pload from {BACKUP_HOST}")
 
 
 def test_an_alert_marked_benign_does_not_recur(deployment, console, page, tmp_path):
@@ -37,18 +40,18 @@ def test_an_alert_marked_benign_does_not_recur(deployment, console, page, tmp_pa
     page.get_by_label("Search").fill(f"upload {BACKUP_HOST}")
     page.locator("#alert-list a").first.click()
     detail = page.locator("#detail")
-    expect(detail.locator("h2")).to_contain_text(f"Large upload from {BACKUP_HOST}")
+    expect(detail.locator("h2")).to_contain_text(UPLOAD)
     expect(detail.get_by_role("img", name="Flows over time")).to_be_visible()
     detail.locator("h2").get_by_role("link", name=BACKUP_HOST).click()
     peer = backup["dst_ip"][0]
-    expect(page.locator("#host")).to_contain_text(f"Large upload from {BACKUP_HOST}")
+    expect(page.locator("#host")).to_contain_text(UPLOAD)
     expect(page.get_by_role("img", name="Bytes sent")).to_be_visible()
     page.locator(".card", has_text="Peers that it called").get_by_role("link", name=peer).click()
     expect(page.locator(".card", has_text="Hosts that called it: 1")).to_contain_text(BACKUP_HOST)
     report = orjson.loads(deployment.run("host", BACKUP_HOST, "--json").stdout)
     assert {row["value"]: row["flows"] for row in report["peers"]["top"]}[peer] == backup.height
     assert report["alerts"]
-    assert f"Large upload from {BACKUP_HOST}" in deployment.run("host", peer).stdout
+    assert UPLOAD.search(deployment.run("host", peer).stdout)
 
     page.get_by_role("link", name="Alerts", exact=True).click()
     page.get_by_label("Your name").fill("night shift")

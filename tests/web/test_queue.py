@@ -19,7 +19,7 @@ SEARCHED = {
     "one": alert("10.0.1.1", services=listing("tcp/22"), samples=[sample("10.0.1.1", "198.51.100.7", 22)]),
     "ten": alert("10.0.1.10", "203.0.113.22", services=listing("tcp/2222"), names=listing("notevil.example")),
     "six": alert("2001:db8::1", "2001:db8:f::22", "upload", names=listing("a.evil.example"), site="paris"),
-    "scan": alert("10.2.0.1", kind="scan", destinations=listing(*SCANNED), samples=[]),
+    "scan": alert("10.2.0.1", kind="scan", id="alert-00abcdef", destinations=listing(*SCANNED), samples=[]),
 }
 
 
@@ -56,7 +56,7 @@ def picture_of(*alerts):
         "upl paris": "six",
         "T1071 scan": "scan",
         "flows:0:0": "one ten six",
-        SEARCHED["ten"]["id"]: "ten",
+        "alert-00ab": "scan",
         "( [ \\ *": "",
     }.items(),
 )

@@ -98,7 +98,9 @@ export async function stepAlert(step) {
 
 byId("search").addEventListener("input", (event) => filter("search", event.target.value));
 byId("search").addEventListener("keydown", (event) => {
-  if (event.key === "Enter") refresh().then(() => byId("alert-list").querySelector("[aria-current]")?.focus());
+  if (event.key !== "Enter") return;
+  event.target.blur();
+  refresh().then(() => byId("alert-list").querySelector("[aria-current]")?.focus());
 });
 byId("alert-list").addEventListener("pointermove", () => { pointedAt = performance.now(); });
 byId("alert-list").addEventListener("pointerleave", () => { pointedAt = -Infinity; });
