@@ -11,7 +11,7 @@ from pathlib import Path
 from yarl import URL
 
 from streamids.errors import StreamidsError
-from streamids.profiles.domains import DOMAIN
+from streamids.profiles.domains import DOMAIN, popular_domains, registrable
 
 log = logging.getLogger(__name__)
 
@@ -85,10 +85,12 @@ def read_indicators(path: Path) -> Indicators:
             found.networks.setdefault(value, source)
         elif (bad := bad + 1) <= _REPORTED_LINES:
             log.warning(
-                "%s:%d: %.80r is not an address, a network or a domain", path, number, lines[number - 1]
+                "%s:%d: %.80r names no address, network or whole domain", path, number, lines[number - 1]
             )
     if bad > _REPORTED_LINES:
         log.warning("%s: %d more lines were left out", path, bad - _REPORTED_LINES)
+    if not found.networks and not found.domains:
+        log.warning("%s holds no indicator", path)
     return found
 
 
@@ -122,7 +124,8 @@ def _indicator(cell: str) -> Network | str | None:
         return None
     host = (url.raw_host or "").rstrip(".")
     if DOMAIN.fullmatch(host):
-        return host
+        # Flows show no paths, and one bad page on a popular site does not condemn the site.
+        return None if url.path != "/" and registrable(host) in popular_domains(None) else host
     # What follows an address and a slash is a bad prefix length, not a path.
     has_prefix = url.path[1:].isdigit() and "://" not in text
     return None if host == text or has_prefix or not host else _indicator(host)

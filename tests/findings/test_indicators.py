@@ -50,7 +50,7 @@ def test_ipv6(listing):
 
 def test_a_bad_line_is_reported_and_costs_only_itself(listing, caplog):
     [path] = listing(
-        f"# a feed\n\n999.1.1.1\n10.0.0.0/99\nnot one\n{SERVER}\n{INTEL}abc123\tIntel::FILE_HASH\t-\n"
+        f"# a feed\n\n999.1.1.1\n10.0.0.0/99\nhttps://github.com/a/b\n{SERVER}\n{INTEL}abc123\tIntel::FILE_HASH\t-\n"
     )
     assert list(map(str, read_indicators(path).networks)) == [f"{SERVER}/32"]
     assert [record.getMessage().split(": ")[0] for record in caplog.records] == [
