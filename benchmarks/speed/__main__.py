@@ -10,7 +10,7 @@ from benchmarks.speed.rig import Rig
 ROWS = {
     row.__name__.replace("_", "-"): row
     for row in (
-        *(throughput.kdd99, throughput.zeek, throughput.quix, throughput.faust),
+        *(throughput.kdd99, throughput.zeek, throughput.real, throughput.quix, throughput.faust),
         *(offline.evaluate, offline.arrays, replay.replay, throughput.scaling, throughput.partitions),
         *(waiting.latency, waiting.start_up, waiting.hand_over),
         *(footprint.idle, footprint.state, footprint.long_run),

@@ -15,6 +15,7 @@ from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from benchmarks import streams
 from benchmarks.peers import bridge
 from benchmarks.running import pinned
+from benchmarks.speed.captures import repeated_captures
 from streamids.formats.files import read_messages
 from streamids.formats.settings import FormatSettings
 from streamids.synthetic import scenarios
@@ -26,10 +27,12 @@ ZEEK_FLOWS = 500_000
 
 @cache
 def records(name):
-    """`kdd99` with its labels; `quiet` and `flood` are synthetic Zeek JSON without any."""
+    """`kdd99` has labels. `quiet` and `flood` are synthetic Zeek JSON, and `real` is from captures."""
     if name == "kdd99":
         paths = [streams.DATA / file for file in streams.SOURCES[name].files]
         return [value for messages in read_messages(paths, FormatSettings()) for value in messages.values]
+    if name == "real":
+        return repeated_captures(ZEEK_FLOWS)
     flows = {"quiet": scenarios.quiet, "flood": scenarios.flooded}[name](ZEEK_FLOWS)
     return zeek_lines(flows, labelled=False)
 

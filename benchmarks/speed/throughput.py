@@ -66,6 +66,14 @@ def zeek(rig, repeats):
         yield memory(f"`adaptive`, one partition, {traffic}", ours, "under 600 MB")
 
 
+def real(rig, repeats):
+    source = rig.topic("real")
+    ours, bare = in_turn(repeats, lambda: worker(rig, source), lambda: peer(rig, source, "bare"))
+    name = "Worker, `adaptive`, real Zeek flows repeated in time"
+    yield ratios.row(name, "the bare loop", ours.per_cpu_second, bare.per_cpu_second, "50%", "CPU second")
+    yield memory("`adaptive`, one partition, real flows", ours, "under 600 MB")
+
+
 def quix(rig, repeats):
     source = rig.topic("quiet")
     ours, theirs = in_turn(repeats, lambda: worker(rig, source), lambda: peer(rig, source, "quix_river"))
