@@ -85,11 +85,12 @@ def _is_enough(opening: bytes) -> bool:
 
 def _is_wrapped(opening: bytes, catalogue: Catalogue) -> bool:
     """Whether lines hold records behind a prefix or in quotes. Other programs may share a syslog file."""
-    first = opening.partition(b"\n")[0]
-    if not (is_log_line(first) or unwrapped(first, catalogue)):
-        return False
     lines = opening.split(b"\n", _SYSLOG_LINES)[:_SYSLOG_LINES]
-    return any(unwrapped(line, catalogue) for line in lines)
+    if unwrapped(lines[0], catalogue):
+        return True
+    # A title, or the tail of a line cut by rotation, may come first.
+    tried = lines if is_log_line(lines[0]) else lines[:8]
+    return any(is_log_line(line) and unwrapped(line, catalogue) for line in tried)
 
 
 def _table(blocks: Iterator[bytes], first: int, catalogue: Catalogue) -> Iterator[Rows]:

@@ -26,7 +26,7 @@ def _balanced(depth: int) -> bytes:
 _OBJECT = re.compile(_balanced(12))
 # nfdump puts a remark inside an empty array.
 _BETWEEN = re.compile(rb"(?:[\s,\[\]]++|No match(?:ing|ed) flows)*+")
-_SEAM = re.compile(rb"\}, ?\{")
+_SEAM = re.compile(rb"\},? ?\{")
 _FIRST_BRACE = re.compile(rb"[\s,\[\]]{0,64}?(\n[ \t]{0,64})\{")
 _SPREAD_OUT = re.compile(
     rb'\s*(\[\s*(?:[{\]]|No match)|\{[ \t\r]*\n|\{[^\n]*[,{\[][ \t\r]*\n[ \t]+"|\{[^\n]*\} ?\{")'
@@ -102,13 +102,18 @@ def _regular(text: bytes, line: int) -> tuple[Texts, bytes, int] | None:
 
 def _spans(text: bytes, final: bool) -> Iterator[tuple[int, int]]:
     position = 0
+    # By indent, how far there is no next record. A run of damaged ones must not search that far each time.
+    searched: dict[int, int] = {}
     while (start := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         margin = text[max(position, start - 64) : start].rpartition(b"\n")
         indent = len(margin[2]) if margin[1] or not position else 0
         is_batch = text.find(b'"logEvents"', start, start + 4096) >= 0
         limit = min(len(text), start + (MAX_BATCH_BYTES if is_batch else MAX_MESSAGE_BYTES) + 1)
         whole = _OBJECT.match(text, start, limit)
-        if following := _next_record(indent).search(text, start, whole.end() if whole else limit):
+        end = whole.end() if whole else limit
+        following = _next_record(indent).search(text, max(start, searched.get(indent, 0)), end)
+        searched[indent] = 0 if following else max(end - indent - 1, searched.get(indent, 0))
+        if following:
             whole = _OBJECT.match(text, start, following.start())
             position = whole.end() if whole else following.start()
         elif whole:

@@ -40,9 +40,16 @@ def doubt_about_text(header: Header, lines: Sequence[str]) -> str | None:
         return f"its first line is not a header, as it holds {odd[0][:40]!r}"
     if 2 * len(full) < len(rows):
         return f"most of its lines do not have the {len(names)} columns of the line {names[0][:40]!r}..."
+    if header.separator == " " and any(name[0] in "#*-" or name[-1] in ",.:;" for name in names):
+        return f"it reads as text, starting {' '.join(names)[:40]!r}"
     # Without a column of numbers, only simple names and even rows set a table apart from prose.
     spaced = 2 * sum(header.separator + " " in line for line in lines[:200]) > len(rows)
-    even = len(full) >= 0.9 * len(rows) and header.separator != " " and not spaced
+    phrases = 4 * sum(" " in cell.strip() for row in full for cell in row) > len(full) * len(names)
+    even = (
+        len(rows) - len(full) <= max(1, len(rows) // 10)
+        and header.separator != " "
+        and not (spaced and phrases)
+    )
     if not numeric and not (even and all(map(_SIMPLE_NAME.match, names))):
         return f"its lines are text with no column of numbers, starting {names[0][:40]!r}"
     return None

@@ -31,7 +31,7 @@ def _cloudwatch(batch: dict[str, Any]) -> list[bytes] | None:
     events = batch.get("logEvents")
     if type(events) is not list:
         return None
-    return [] if batch.get("messageType") == "CONTROL_MESSAGE" else list(map(orjson.dumps, events))
+    return [] if batch.get("messageType") == "CONTROL_MESSAGE" else _limited(map(msgspec.json.encode, events))
 
 
 # Objects that hold records, each with a key that shows it without parsing.
@@ -108,7 +108,7 @@ def _members(value: bytes) -> list[bytes]:
         if key in value and value[:1] == b"{":
             try:
                 found = members(orjson.loads(value))
-            except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+            except (orjson.JSONDecodeError, RecursionError):
                 break
             if found is not None:
                 return found

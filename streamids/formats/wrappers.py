@@ -13,7 +13,10 @@ ZEEK_HEADERS = tuple(
 
 _MAX_PREFIX_BYTES = 2048
 _MAX_PREFIX_WORDS = 24
-_OBJECT = re.compile(rb'\{\s*"')
+# Logstash may put its host, as an object, before the record.
+_OBJECT = re.compile(rb'(?:\{[^{}]{0,256}\} +)?(\{\s*")')
+# Fluent Bit's `tag: [time, {...}]`.
+_TAGGED_PAIR = re.compile(rb"[\w.-]+: \[[\d.]+, ")
 # A syslog priority, or a time as syslog, Logstash, CloudWatch's export and container runtimes write it.
 _LOG_LINE = re.compile(
     rb"(?:\d+ )?<\d{1,3}>|\[?(?:[A-Z][a-z]{2} +\d+ |\d{4}-\d\d-\d\d[T ])\d\d:\d\d:\d\d\S* "
@@ -37,11 +40,13 @@ def unwrapped(message: bytes, catalogue: Catalogue) -> Unwrapped | None:
             return Unwrapped(orjson.loads(text).encode())
         except orjson.JSONDecodeError:
             return None
+    # rsyslog writes a line break as #012.
+    text = text.removesuffix(b"]" if _TAGGED_PAIR.match(text) else b"#012")
     start = _OBJECT.search(text, 0, _MAX_PREFIX_BYTES) if text[-1:] == b"}" else None
-    if start and (prefix := text[: start.start()].decode(errors="replace")).strip():
+    if start and (prefix := text[: start.start(1)].decode(errors="replace")).strip():
         # With --fields, this may be a row whose last cell is JSON.
         is_row = catalogue.settings.fields and _is_row(text, catalogue)
-        return None if is_row or "\n" in prefix else Unwrapped(text[start.start() :], prefix)
+        return None if is_row or "\n" in prefix else Unwrapped(text[start.start(1) :], prefix)
     return _prefixed_line(text, catalogue) if is_log_line(text) else None
 
 
@@ -59,7 +64,9 @@ def _prefixed_line(text: bytes, catalogue: Catalogue) -> Unwrapped | None:
         if not (word := _WORD.match(text, start, _MAX_PREFIX_BYTES)):
             break
         start = word.end()
-        if text.startswith(ZEEK_HEADERS, start) or _is_row(text[start:], catalogue):
+        # Every kind of line that is known by its shape starts with a digit.
+        may_be_row = text[start : start + 1].isdigit() or catalogue.settings.fields
+        if text.startswith(ZEEK_HEADERS, start) or (may_be_row and _is_row(text[start:], catalogue)):
             return Unwrapped(text[start:], text[:start].decode(errors="replace"))
     return None
 

@@ -23,6 +23,8 @@ WRAPPERS = {
     "syslog file": lambda line: b"Jan 14 09:00:00 gate ids: " + line.replace(b"\t", b"#011"),
     "RFC 5424": lambda line: b'<13>1 2024-01-04T09:00:00Z gate ids 77 - [origin ip="10.0.0.1"] ' + line,
     "Logstash": lambda line: b"2024-01-04T09:00:00.000Z {name=gate} " + line,
+    "Logstash with a host object": lambda line: b'2024-01-04T09:00:00.000Z {"name":"gate"} ' + line,
+    "escaped line break": lambda line: b"Jan 14 09:00:00 gate ids: " + line + b"#012",
     "container": lambda line: b"2024-01-04T09:00:00.123456789Z stdout F " + line,
     "quoted": lambda line: orjson.dumps(line.decode()),
     "quoted twice": lambda line: orjson.dumps(orjson.dumps(line.decode()).decode()),
@@ -45,6 +47,17 @@ def test_other_programs_lines_in_a_syslog_file_cost_only_themselves():
     others = [b"Jan  4 08:00:00 gate cron[1]: one job, as planned"] * 1500
     result = read_bytes(b"\n".join(others + list(map(WRAPPERS["syslog file"], LINES["zeek-json"]))))
     assert (len(result.rows), len(result.rejects)) == (5, 1500)
+
+
+def test_a_cut_first_line_costs_only_itself():
+    lines = list(map(WRAPPERS["BSD syslog"], LINES["zeek-json"]))
+    result = read_bytes(b"\n".join([b'5,"ts":1', *lines]))
+    assert (len(result.rows), len(result.rejects)) == (5, 1)
+
+
+def test_fluent_bits_tagged_pairs_are_flows():
+    lines = [b"zeek.conn: [1700000000.25, " + line + b"]" for line in LINES["zeek-json"]]
+    assert read_bytes(b"\n".join(lines)).values() == parse(LINES["zeek-json"]).values()
 
 
 def test_a_prefix_or_a_topic_may_name_an_interim_log():
@@ -73,6 +86,8 @@ NEITHER = {
     "keys and values": "src=10.0.0.1,dst=10.0.0.2,sent=5\n" * 9,
     "CEF": "CEF:0|Maker|Wall|one|deny|Blocked|Low|src=10.0.0.1 dst=10.0.0.2\n" * 9,
     "prose": "Dear all, the logs follow\nThey cover 3 days\nAs ever, with thanks\nThe night shift\n",
+    "YAML": "name: a\nport: 80\nsize: 4\nkind: b\n",
+    "Markdown": "# Title\n\nSome text, here.\n\n- item 1\n- item 2\n",
     "HTML": "<html lang=en>\n<p>Error 404\n</p> </html>\n",
     "source code": "import os, sys\n\ndef main(a, b):\n    return max(a, 2)\n",
     "JSON in a column": 'when,message\n1,"{""ts"":1,""uid"":""C1""}"\n',
@@ -94,6 +109,7 @@ def test_what_is_not_plainly_a_table_is_an_error(content):
     "content",
     [
         "colour,shape\nred,round\nblue,square\n",
+        "colour, shape\nred, round\nblue, square\n",
         "load <= 5,size [kB]\n1,2\n3,4\n",
         "size note\n1 a\n2 b\n",
         '{"colour":"red","shape":"round"}\n{"colour":"blue","shape":"square"}\n',
