@@ -13,7 +13,6 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from streamids.formats.cells import Field
 from streamids.formats.shapes import MAX_DEPTH, Path, Plan, Shape, joined
@@ -22,7 +21,6 @@ from streamids.formats.words import TextColumn
 MAX_DECODERS = 8
 MAX_PATHS = 400
 _STEP = 256
-_PACKED_FLOAT = np.dtype([("marker", "u1"), ("value", ">f8")])
 
 _SCALAR = str | float | bool | None
 _ITEM = _SCALAR | dict[str, _SCALAR | list[_SCALAR] | dict[str, _SCALAR]]
@@ -66,7 +64,9 @@ class Decoder:
             structs = self._decode_all(messages[start : start + _STEP], start, refused)
             values = self._values((), structs)
             if structs and self._floats:
-                numbers[:, taken : taken + len(structs)] = _table(list(map(values.pop, self._floats)))
+                numbers[:, taken : taken + len(structs)] = np.array(
+                    list(map(values.pop, self._floats)), np.float64
+                )
             for path, column in values.items() if structs else ():
                 key = self._lists.get(path)
                 others[path].extend(column if key is None else [joined(value, key) for value in column])
@@ -98,7 +98,7 @@ class Decoder:
         fields: list[Any] = []
         for position, path in enumerate(self._children[parent]):
             kind = self.types[path]
-            # JSON has no NaN, so it can stand for a missing number, and packs faster than None.
+            # JSON has no NaN, so it can stand for a missing number, and converts faster than None.
             default = math.nan if kind is float else None
             if kind is dict:
                 kind = self._struct(path)
@@ -114,15 +114,6 @@ class Decoder:
         return msgspec.defstruct(
             "Shape", fields, kw_only=True, frozen=True, forbid_unknown_fields=True, gc=False
         )
-
-
-def _table(columns: list[list[float | None]]) -> NDArray[np.float64]:
-    """MessagePack writes each float as a marker and eight bytes, five times as fast as NumPy converts it."""
-    rows = len(columns[0])
-    packed = b"".join(msgspec.msgpack.encode(column)[-9 * rows :] for column in columns)
-    if len(packed) != 9 * rows * len(columns):  # a null takes one byte
-        return np.array(columns, np.float64)
-    return np.frombuffer(packed, _PACKED_FLOAT)["value"].reshape(len(columns), rows)
 
 
 def learn(decoders: list[Decoder], flat: dict[Path, Any], plan_for: Callable[[Shape], Plan]) -> None:

@@ -32,7 +32,7 @@ class Messages:
     sources: list[str | None] | None = None
     """On request, each message's source address, or None."""
     has_flows: bool = False
-    """On request, whether any message is a flow."""
+    """On request, whether any message is a flow or a table's row."""
 
 
 @dataclass

@@ -75,7 +75,10 @@ def read_messages(
                     if name in found.frame.columns:
                         column[places[found.frame["index"].to_numpy()]] = found.frame[name].to_numpy()
             messages = replace(
-                messages, times=times, sources=sources.tolist(), has_flows=bool(parsed.records)
+                messages,
+                times=times,
+                sources=sources.tolist(),
+                has_flows=messages.table or bool(parsed.records),
             )
         yield messages
     reader.check_any_read()

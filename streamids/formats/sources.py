@@ -1,9 +1,6 @@
 """Files, folders, archives and standard input, as blocks of whole lines."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import select
 import shutil
@@ -11,16 +8,14 @@ import stat
 import sys
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import zstandard
-
 from streamids.errors import StreamidsError
+from streamids.formats.compression import DAMAGE, DECOMPRESSORS
 from streamids.formats.folders import files_in, is_visible, reading_order
 from streamids.formats.limits import MAX_MESSAGE_BYTES
 
@@ -29,43 +24,6 @@ Batch = TypeVar("Batch")
 
 BLOCK_BYTES = 4 << 20
 _MAX_LAYERS = 3
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, zipfile.BadZipFile)
-
-
-class _Zstandard(io.RawIOBase):
-    """Unlike the library's own reader, this one tells a cut-off file from a complete one."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-        self._frame: Any = None
-        self._input, self._output = b"", memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._output:
-            # Small steps, as a few bytes can expand 30,000 times.
-            data, self._input = self._input or self._stream.read1(2048), b""
-            if not data:
-                if self._frame:
-                    raise EOFError("the file ends inside a zstd frame")
-                return 0
-            self._frame = self._frame or zstandard.ZstdDecompressor().decompressobj()
-            self._output = memoryview(self._frame.decompress(data))
-            if self._frame.eof:
-                self._input, self._frame = self._frame.unused_data, None
-        size = min(len(buffer), len(self._output))
-        buffer[:size], self._output = self._output[:size], self._output[size:]
-        return size
-
-
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda stream: io.BufferedReader(_Zstandard(stream)),
-}
 
 
 @dataclass
@@ -86,7 +44,7 @@ class Source:
     def opening(self, size: int = 8) -> bytes:
         try:
             return bytes(self.stream.peek(size)[:size])
-        except _DAMAGE as error:
+        except DAMAGE as error:
             self.damage = str(error)
             return b""
 
@@ -100,7 +58,7 @@ class Source:
                 if size >= BLOCK_BYTES or (self.live and not select.select([self.stream], [], [], 0.05)[0]):
                     yield b"".join(parts)
                     parts, size = [], 0
-        except _DAMAGE as error:
+        except DAMAGE as error:
             self.damage = str(error)
         if parts:
             yield b"".join(parts)
@@ -199,7 +157,7 @@ def _size(file: Path) -> int | None:
 
 def _unpacked(source: Source, layers: int) -> Iterator[Source]:
     opening = source.opening() if layers else b""
-    for magic, decompressor in _DECOMPRESSORS.items():
+    for magic, decompressor in DECOMPRESSORS.items():
         if opening.startswith(magic):
             with decompressor(source.stream) as stream:
                 yield from _unpacked(replace(source, stream=stream, live=False), layers - 1)
@@ -221,5 +179,5 @@ def _unpacked(source: Source, layers: int) -> Iterator[Source]:
                 with archive.open(name) as member:
                     inner = Source(f"{source.name}/{name}", member, named, status=source.status)
                     yield from _unpacked(inner, layers - 1)
-    except (*_DAMAGE, RuntimeError, ValueError) as error:
+    except (*DAMAGE, RuntimeError, ValueError) as error:
         raise StreamidsError(f"cannot read the zip file {source.name}: {error}") from None
