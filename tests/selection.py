@@ -1,13 +1,14 @@
 """The pytest plugin that tells slow tests from quick ones: `make test-quick` leaves the slow ones out.
 
-A test is slow if it needs a broker, a browser or the public data, if its module runs programs or models,
-or if it is marked `slow`.
+A test is slow if it needs a broker, a browser or the public data, if its module runs programs, if it
+is among those that train models or generate days of traffic, or if it is marked `slow`.
 """
 
 import pytest
 
 SLOW_FIXTURES = {"broker_address", "new_broker", "browser", "data"}
-SLOW_IMPORTS = {"subprocess", "streamids"}
+SLOW_IMPORTS = {"subprocess", "streamids", "Deployment"}
+SLOW_FOLDERS = {"detectors", "evaluation", "features", "synthetic"}
 
 
 def pytest_configure(config):
@@ -18,7 +19,9 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     for item in items:
         if isinstance(item, pytest.Function) and (
-            SLOW_FIXTURES.intersection(item.fixturenames) or SLOW_IMPORTS.intersection(vars(item.module))
+            SLOW_FIXTURES.intersection(item.fixturenames)
+            or SLOW_IMPORTS.intersection(vars(item.module))
+            or item.path.parent.name in SLOW_FOLDERS
         ):
             item.add_marker("slow")
     # The longest go first, so that no process is left running alone at the end.
