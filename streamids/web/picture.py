@@ -28,7 +28,7 @@ class Picture:
         self.profiles: Sequence[Profile] = ()
         """Replaced whole, so it can be read without the lock."""
         self.problems: dict[str, str] = {}
-        """What is keeping it from being up to date: the broker, or a topic."""
+        """What is keeping it from being up to date: the broker, the group, or a topic."""
         self.missing: set[str] = set()
         """Topics that do not exist."""
         self.loading: set[str] = set()
@@ -37,25 +37,25 @@ class Picture:
         """When the broker last answered."""
 
     def totals(self) -> Message:
-        totals = self.health.totals()
-        if (silence := time.monotonic() - self.heard_at) > _SILENT_SECONDS:
-            problems = [f"Kafka has not answered for {silence:.0f} s, so this page is not up to date."]
-        else:
-            problems = []
-        if problem := self.problems.get("broker"):
-            problems.append(problem)
-        is_blind = bool(problems) or "group" in self.problems
-        if not problems:
-            warnings = [] if is_blind else self.health.warnings()
-            problems = [*warnings, *self._absences(), *sorted(set(self.problems.values()))]
-        if is_blind:
+        totals, problems = self.health.totals(), self._of_kafka()
+        if problems or "group" in self.problems:
             totals |= {"lag": None, "workers": None}
+        if not problems:
+            warnings = [] if "group" in self.problems else self.health.warnings()
+            problems = [*warnings, *self._absences(), *sorted(set(self.problems.values()))]
         return totals | {
             "to_triage": sum(row["state"] == "new" and row["severity"] != "low" for row in self.queue.rows()),
             "requests": sum(not request["label"] for request in self.labels.asked()),
             "problems": problems,
             "loading": bool(self.loading - {ACTIVITY}),
         }
+
+    def _of_kafka(self) -> list[str]:
+        """These explain every other problem, and leave the workers' state unknown."""
+        problems = [self.problems["broker"]] if "broker" in self.problems else []
+        if (silence := time.monotonic() - self.heard_at) > _SILENT_SECONDS:
+            problems.insert(0, f"Kafka has not answered for {silence:.0f} s, so this page is not up to date.")
+        return problems
 
     def _absences(self) -> list[str]:
         if not self.missing:

@@ -58,6 +58,7 @@ def test_an_alert_marked_benign_does_not_recur(deployment, console, page, tmp_pa
     detail.get_by_role("button", name="Benign").click()
     expect(detail).to_contain_text("marked benign by night shift")
     wait_for(lambda: deployment.read("metrics")[-1]["cumulative"]["labels"])
+    assert [each["label"] for each in wait_for(lambda: deployment.read("triage"))] == ["benign"]
 
     replay(in_log_order([next_backup]))
     sent = quiet.height + 2 * backup.height
@@ -74,6 +75,14 @@ def test_an_alert_marked_benign_does_not_recur(deployment, console, page, tmp_pa
     page.get_by_role("link", name="Health").click()
     expect(page.locator("#partition-table")).to_contain_text(f"{sent:,}")
     expect(page.get_by_role("img", name="Score against threshold")).to_be_visible()
+
+    unheard_of = alert()
+    deployment.produce("labels", [{"id": unheard_of["id"], "label": "benign"}])
+    wait_for(lambda: deployment.read("rejects"))
+    deployment.produce("alerts", [unheard_of])
+    page.goto(f"{page.url.partition('#')[0]}#alerts/{unheard_of['id']}")
+    expect(detail).to_contain_text("The worker refused a label")
+    expect(detail.locator(".badge.state")).to_have_text("new")
 
 
 def test_health_says_why_nothing_is_detected_and_its_totals_are_the_brokers(deployment, console, page):

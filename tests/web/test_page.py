@@ -229,9 +229,12 @@ def test_history_is_shown_newest_form_first_and_its_text_stays_text(deployment, 
     )
     producer.flush()
     deployment.produce("labels", [label | {"label": "benign", "time": time.time() + day}])
+    lasting = {"id": busy["id"], "label": "benign", "time": time.time()}
+    deployment.produce("triage", [lasting], key=f"{busy['id']}/label")
 
     page.goto(console().address)
     expect(page.locator("#alert-list a")).to_have_count(2)
+    expect(page.locator("#alert-list .badge.benign")).to_have_count(1)
     expect(page.locator("#alert-list")).to_contain_text("4,499 flows")
     page.locator("#alert-list").get_by_text(markup).click()
     expect(page.locator("#detail .summary")).to_have_text(markup)
