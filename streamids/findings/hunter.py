@@ -4,12 +4,10 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import polars as pl
-
 from streamids.alerts.finding import Withdrawal
 from streamids.findings.indicator_files import IndicatorFiles
 from streamids.findings.search import Found, search
-from streamids.findings.suspect import Suspect, finding
+from streamids.findings.suspect import finding
 from streamids.profiles.activity import Activity
 from streamids.profiles.settings import ProfileSettings
 from streamids.profiles.store import Profiles
@@ -94,7 +92,10 @@ class Hunter:
         self._last_reported = result.number
         messages: list[Message] = []
         for key, (site, suspect) in sorted(result.found.items()):
-            old, new = self._reported.get(key), _reported(suspect)
+            old, new = (
+                self._reported.get(key),
+                _Reported(suspect.summary, int(suspect.risk), suspect.last_time, False),
+            )
             if old is None or new.replaces(old):
                 self._reported[key] = new
                 messages.append(dict(finding(key, site, suspect)))
@@ -121,8 +122,3 @@ class Hunter:
     def _settle(self, last_search: int) -> None:
         self._last_with_detail = max(self._last_with_detail, last_search)
         self._reported = {key: each._replace(is_settled=True) for key, each in self._reported.items()}
-
-
-def _reported(suspect: Suspect) -> _Reported:
-    rows = suspect.connections if suspect.lookups is None else suspect.lookups
-    return _Reported(suspect.summary, int(suspect.risk), rows.select(pl.max("end")).item(), False)

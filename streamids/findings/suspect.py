@@ -1,14 +1,17 @@
 """What a finding's function returns, and the message that it becomes."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from streamids.alerts.assessment import SEVERITIES
 from streamids.alerts.finding import Finding, Listed, Listing, Technique
+from streamids.profiles.domains import is_address
 
 MEDIUM = SEVERITIES["medium"]
 # The most numbers in a series.
@@ -33,6 +36,10 @@ class Suspect:
     """Given where they are the evidence. They then stand for its flows."""
     series: dict[str, list[float]] = field(default_factory=dict)
 
+    @property
+    def last_time(self) -> float:
+        return float((self.connections if self.lookups is None else self.lookups)["end"].to_numpy().max())
+
 
 def conversation(host: str, peer: str) -> str:
     return f"{host} to {peer}"
@@ -47,23 +54,24 @@ def service(protocol: str, port: int) -> str:
 
 
 def finding(key: str, site: str | None, suspect: Suspect) -> Finding:
-    flows = _columns(suspect.connections)
-    rows = flows if suspect.lookups is None else _columns(suspect.lookups)
-    counts = rows["flows" if suspect.lookups is None else "records"]
-    protocols = rows.get("protocol", ["udp"] * len(counts))
-    names = _listing(rows["name"], counts)
-    if suspect.peer and suspect.peer not in rows["server"] and names["top"]:
-        others = [entry for entry in names["top"] if entry["value"] != suspect.peer]
-        names["top"] = [Listed(value=suspect.peer, flows=sum(counts)), *others][:_LISTED]
-        names["count"] = max(names["count"], len(names["top"]))
-    sources = _listing(rows["client"], counts)
+    flows, lookups = suspect.connections, suspect.lookups
+    rows = flows if lookups is None else lookups
+    counts, total = rows["flows" if lookups is None else "records"].to_list(), flow_count(rows)
+    times = rows["time"].to_numpy()
+    protocols = flows["protocol"].to_list() if lookups is None else ["udp"] * rows.height
+    services = map(service, protocols, rows["port"].fill_null(-1).to_list())
+    sources, names = _listing(rows["client"], counts), _listing(rows["name"], counts)
     sources["top"].sort(key=lambda entry: entry["value"] != suspect.host)
-    directions = _listing(flows["direction"], flows["flows"])["top"]
+    if suspect.peer and names["top"] and not is_address(suspect.peer):
+        others = [entry for entry in names["top"] if entry["value"] != suspect.peer]
+        names["top"] = [Listed(value=suspect.peer, flows=total), *others][:_LISTED]
+        names["count"] = max(names["count"], len(names["top"]))
+    directions = _listing(flows["direction"], flows["flows"].to_list())["top"]
     return Finding(
         type="finding",
         key=key,
         site=site,
-        topics=sorted({*rows["topic"], *flows["topic"]}),
+        topics=sorted({*rows["topic"].unique(), *flows["topic"].unique()}),
         kind=suspect.kind,
         host=suspect.host,
         peer=suspect.peer,
@@ -73,27 +81,23 @@ def finding(key: str, site: str | None, suspect: Suspect) -> Finding:
         technique=suspect.technique,
         evidence={name: round(value, 3) for name, value in suspect.evidence.items()},
         series={name: [round(value, 3) for value in values] for name, values in suspect.series.items()},
-        first_time=min(rows["time"]),
-        last_time=max(rows["end"]),
+        first_time=float(times.min()),
+        last_time=suspect.last_time,
         direction=directions[0]["value"] if directions else "outbound",
-        flows=sum(counts),
-        unanswered=min(sum(flows["failed"]), sum(counts)),
-        src_bytes=_total(flows["sent"]),
-        dst_bytes=_total(flows["received"]),
+        flows=total,
+        unanswered=min(int(flows["failed"].sum()), total),
+        src_bytes=_bytes(flows["sent"]),
+        dst_bytes=_bytes(flows["received"]),
         sources=sources,
         destinations=_listing(rows["server"], counts),
-        services=_listing(list(map(service, protocols, [port or -1 for port in rows["port"]])), counts),
+        services=_listing(services, counts),
         names=names,
-        timeline=_timeline(rows["time"], counts),
+        timeline=_timeline(times, counts),
         samples=_samples(flows),
     )
 
 
-def _columns(rows: pl.DataFrame) -> dict[str, list[Any]]:
-    return rows.sort("time", "client_port", "port").to_dict(as_series=False)
-
-
-def _listing(values: list[str | None], counts: list[int]) -> Listing:
+def _listing(values: Iterable[str | None], counts: list[int]) -> Listing:
     totals: Counter[str] = Counter()
     for value, count in zip(values, counts, strict=True):
         if value is not None:
@@ -102,27 +106,29 @@ def _listing(values: list[str | None], counts: list[int]) -> Listing:
     return Listing(count=len(totals), top=[{"value": value, "flows": flows} for value, flows in ranked])
 
 
-def _total(amounts: list[float | None]) -> int | None:
-    known = [amount for amount in amounts if amount is not None]
-    return min(int(sum(known)), 2**62) if known else None
+def _bytes(amounts: pl.Series) -> int | None:
+    return _whole(float(amounts.sum()) if amounts.count() else None)
 
 
-def _timeline(times: list[float], counts: list[int]) -> dict[str, Any]:
+def _whole(amount: float | None) -> int | None:
+    return None if amount is None else min(int(amount), 2**62)
+
+
+def _timeline(times: NDArray[np.float64], counts: list[int]) -> dict[str, Any]:
     seconds = 60
-    while max(times) // seconds - min(times) // seconds >= _BUCKETS:
+    while times.max() // seconds - times.min() // seconds >= _BUCKETS:
         seconds *= 2
-    starts, bucket = np.unique(np.array(times) // seconds * seconds, return_inverse=True)
+    starts, bucket = np.unique(times // seconds * seconds, return_inverse=True)
     totals = np.bincount(bucket, counts)
     buckets = [{"time": int(start), "flows": int(flows)} for start, flows in zip(starts, totals, strict=True)]
     return {"seconds": seconds, "buckets": buckets}
 
 
-def _samples(flows: dict[str, list[Any]]) -> list[dict[str, Any]]:
+def _samples(flows: pl.DataFrame) -> list[dict[str, Any]]:
     """Spread evenly over time, from the connections that have a row and a verdict of their own."""
-    whole = zip(flows["offset"], flows["client_port"], strict=True)
-    places = [place for place, (offset, port) in enumerate(whole) if offset is not None and port is not None]
-    chosen = places[:: -(-len(places) // _SAMPLES) or 1]
-    return [_sample({name: column[place] for name, column in flows.items()}) for place in chosen]
+    places = np.flatnonzero(flows["offset"].is_not_null() & flows["client_port"].is_not_null())
+    order = np.lexsort([flows[name].to_numpy()[places] for name in ("port", "client_port", "time")])
+    return list(map(_sample, flows[places[order][:: -(-len(places) // _SAMPLES) or 1]].to_dicts()))
 
 
 def _sample(row: dict[str, Any]) -> dict[str, Any]:
@@ -138,7 +144,7 @@ def _sample(row: dict[str, Any]) -> dict[str, Any]:
         "src_port": row["client_port"] if ported and row["client_port"] >= 0 else None,
         "dst_ip": row["server"],
         "dst_port": row["port"] if ported else None,
-        "src_bytes": _total([row["sent"]]),
-        "dst_bytes": _total([row["received"]]),
-        "src_packets": _total([row["packets"]]),
+        "src_bytes": _whole(row["sent"]),
+        "dst_bytes": _whole(row["received"]),
+        "src_packets": _whole(row["packets"]),
     }

@@ -26,6 +26,8 @@ _BYTES_PER_ROW = 500
 # Each table's share of the budget, when open and when closed.
 _SHARES = {"flows": (0.35, 0.35), "names": (0.2, 0.1)}
 _SEGMENTS_PER_SHARE = 8
+# Expiry costs a search, so it waits for a few days' worth.
+_DAYS_OF_GRACE = 2
 _MOST_PENDING_FRAMES = 256
 # Times that lie more than a week apart come from another clock. The largest few such spans are searched.
 _MOST_CLOCKS = 4
@@ -129,7 +131,7 @@ class Profiles:
     def trim(self) -> None:
         """Drop what is too old, and what there is no room for."""
         if self._spans_too_long:
-            self._days = self._days[1:]
+            self._days = self._days[-retention.KEPT_DAYS :]
             for table in self._tables.values():
                 table.expire()
         # Going well under the budget makes this rare, as it writes every closed segment again.
@@ -187,7 +189,7 @@ class Profiles:
 
     @property
     def _spans_too_long(self) -> bool:
-        return len(self._days) > retention.KEPT_DAYS + 1
+        return len(self._days) > retention.KEPT_DAYS + _DAYS_OF_GRACE
 
     def _profile(self, site: str, connections: pl.DataFrame, names: pl.DataFrame) -> Profile:
         return Profile.of(site, connections, names, popular_domains(self._popular_file))

@@ -132,7 +132,7 @@ def test_a_week_is_kept_and_what_is_older_was_searched_first():
     for day in range(1, 20):
         hunt.add([conn(day * DAY + at, server="10.0.0.2") for at in range(30)])
     [profile] = hunt.hunter.profiles.by_site()
-    assert 7 <= (profile.connections["time"] // DAY).n_unique() <= 9
+    assert 7 <= (profile.connections["time"] // DAY).n_unique() <= 10
     assert [each["flows"] for each in hunt.findings()] == [150]
 
 
