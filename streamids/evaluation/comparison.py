@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pkgutil import resolve_name
 
 import numpy as np
 import polars as pl
 
 from streamids.detectors.contract import FREE_LABELS
+from streamids.detectors.registry import DETECTORS
 from streamids.errors import StreamidsError
 from streamids.evaluation.baselines import NAMES, Baselines
 from streamids.evaluation.classes import ClassTally
@@ -32,6 +34,7 @@ class Contender:
         self._cpu_seconds = 0.0
         self._labelled = self._requested = 0
         self.run = FileRun(settings)
+        resolve_name(DETECTORS[self.name])  # so that importing its libraries is not timed
 
     def fit(self, records: Records) -> None:
         with self._timed():
