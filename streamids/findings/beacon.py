@@ -31,6 +31,7 @@ _LARGEST_CALL = 1e6
 _NTP = 123
 # DNS in its three forms, and pings.
 _RESOLVER_PORTS = (53, 443, 853, -1)
+_TO_RESOLVER = pl.col("port").is_in([53, 853]) & (pl.col("standing") != "obscure")
 # Addresses whose calls differ in size by less than this ratio may be one server's.
 _ALIKE = 1.25
 _LEAST_PER_ADDRESS = 4
@@ -42,6 +43,8 @@ LEAST_REPORTED = 30
 def beacons(profile: Profile) -> Iterator[Suspect]:
     calls = _calls(profile)
     found = _with_peers(rhythms(calls, CONVERSATION), calls)
+    # Every host uses its resolver around the clock.
+    found = found.filter(pl.col("is_even") | ~_TO_RESOLVER)
     rotating = _rotating(calls)
     pools = _with_peers(rhythms(rotating, CONVERSATION).filter("is_even"), rotating)
     # Addresses are one beacon only if together they keep a faster rhythm than any does alone.
@@ -78,7 +81,13 @@ def _calls(profile: Profile) -> pl.DataFrame:
         (pl.col("port") != _NTP) | (pl.col("protocol") != "udp"),
     )
     resolvers = public_resolvers().intersection(rows["peer"].unique())
-    return rows.filter(~(pl.col("peer").is_in(resolvers) & pl.col("port").is_in(_RESOLVER_PORTS)))
+    rows = rows.filter(~(pl.col("peer").is_in(resolvers) & pl.col("port").is_in(_RESOLVER_PORTS)))
+    # Where the questions are logged, they tell a domain's own server from a resolver.
+    asked = profile.names.filter("lookup")["server"].unique()
+    rows = rows.filter(~(_TO_RESOLVER & pl.col("server").is_in(asked.implode())))
+    # A resolver is always set by its address, so it means nothing that DNS never gave it.
+    unknown = pl.lit("unknown", rows["standing"].dtype)
+    return rows.with_columns(standing=pl.when(_TO_RESOLVER).then(unknown).otherwise("standing"))
 
 
 def _rotating(calls: pl.DataFrame) -> pl.DataFrame:

@@ -114,6 +114,13 @@ def test_time_servers_and_public_resolvers_are_not_beacons():
     assert findings(records, least=0) == []
 
 
+def test_a_providers_resolver_is_no_beacon_with_or_without_names():
+    times = np.random.default_rng(0).uniform(0, DAY, 3000)
+    asked = [lookup(at, f"site-{place % 400}.com", server=SERVER) for place, at in enumerate(times)]
+    assert found(browsing() + [record for each in asked for record in each]) == []
+    assert found(browsing() + [flow for flow, _ in asked]) == []
+
+
 def test_calls_through_a_proxy_belong_to_their_client_and_their_destination():
     proxy, times = "10.0.0.8", every(4 * MINUTE, jitter=0.1)
     asked = [(conn(at, server=proxy, port=3128), DOMAIN) for at in times]
