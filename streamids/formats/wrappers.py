@@ -21,6 +21,7 @@ _TAGGED_PAIR = re.compile(rb"[\w.-]+: \[[\d.]+, ")
 _LOG_LINE = re.compile(
     rb"(?:\d+ )?<\d{1,3}>|\[?(?:[A-Z][a-z]{2} +\d+ |\d{4}-\d\d-\d\d[T ])\d\d:\d\d:\d\d\S* "
 )
+_NOT_ONE_LINE = re.compile("[\0-\x08\n\ufffd]")
 _WORD = re.compile(rb"\S+ +")
 
 
@@ -46,7 +47,7 @@ def unwrapped(message: bytes, catalogue: Catalogue) -> Unwrapped | None:
     if start and (prefix := text[: start.start(1)].decode(errors="replace")).strip():
         # With --fields, this may be a row whose last cell is JSON.
         is_row = catalogue.settings.fields and _is_row(text, catalogue)
-        return None if is_row or "\n" in prefix else Unwrapped(text[start.start(1) :], prefix)
+        return None if is_row or _NOT_ONE_LINE.search(prefix) else Unwrapped(text[start.start(1) :], prefix)
     return _prefixed_line(text, catalogue) if is_log_line(text) else None
 
 

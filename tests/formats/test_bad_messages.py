@@ -30,6 +30,7 @@ BAD = {
     "array": (b"[1, 2]", "is a JSON array"),
     "cut off": (orjson.dumps(CONN)[:-20], "not valid JSON"),
     "cut off and pretty-printed": (orjson.dumps(CONN, option=orjson.OPT_INDENT_2)[:-20], "not valid JSON"),
+    "bytes before a record": (b"\xff\xfe" + orjson.dumps(CONN), "not valid UTF-8"),
     "lines of prose": (b"hello\nthere", "more than one line"),
     "NaN": (with_text(CONN, "duration", b"NaN"), "not valid JSON"),
     "NaN as text": (CONN | {"duration": "NaN"}, "duration is not a finite number"),
