@@ -20,6 +20,7 @@ from streamids.findings.rhythm import pauses, rhythms
 from streamids.findings.suspect import DRAWN, Suspect, conversation, flow_count, service
 from streamids.findings.words import counted, lasting
 from streamids.profiles.domains import public_resolvers
+from streamids.profiles.naming import resolvers_in
 from streamids.profiles.profile import Profile
 from streamids.profiles.retention import CROWD
 from streamids.profiles.tables import DAY, MINUTE
@@ -82,8 +83,8 @@ def _calls(profile: Profile) -> pl.DataFrame:
     )
     resolvers = public_resolvers().intersection(rows["peer"].unique())
     rows = rows.filter(~(pl.col("peer").is_in(resolvers) & pl.col("port").is_in(_RESOLVER_PORTS)))
-    # Where the questions are logged, they tell a domain's own server from a resolver.
-    asked = profile.names.filter("lookup")["server"].unique()
+    # Other resolvers show in the questions put to them.
+    asked = resolvers_in(profile.names)
     rows = rows.filter(~(_TO_RESOLVER & pl.col("server").is_in(asked.implode())))
     # A resolver is always set by its address, so it means nothing that DNS never gave it.
     unknown = pl.lit("unknown", rows["standing"].dtype)

@@ -81,10 +81,15 @@ def named(connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]) -> 
     )
 
 
+def resolvers_in(names: pl.DataFrame) -> pl.Series:
+    asked = names.filter("lookup").select("server", "domain").drop_nulls().unique()
+    return asked.group_by("server").len().filter(pl.col("len") >= _RESOLVER_DOMAINS)["server"]
+
+
 def _with_claims(connections: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
     """The name in a connection's own TLS or HTTP record, or in DNS sent straight to a domain's server."""
-    asked = names.filter("lookup", pl.col("domain").is_not_null(), pl.col("port") == DNS_PORT)
-    direct = asked.filter(pl.col("domain").n_unique().over("server") < _RESOLVER_DOMAINS, ~pl.col("popular"))
+    direct = names.filter("lookup", pl.col("domain").is_not_null(), ~pl.col("popular"), port=DNS_PORT)
+    direct = direct.filter(~pl.col("server").is_in(resolvers_in(names).implode()))
     outside = connections.filter(port=DNS_PORT, direction="outbound").select("server").unique()
     direct = direct.join(outside, "server", "semi")
     if not direct.is_empty():
