@@ -13,8 +13,8 @@ import polars as pl
 from sklearn.metrics import f1_score
 
 from benchmarks import streams
+from streamids.detectors.building import build_detector
 from streamids.detectors.contract import CHUNK, FREE_LABELS
-from streamids.detectors.registry import build_detector
 from streamids.formats.records import ATTACK, UNKNOWN, Parsed, Records
 from streamids.pipeline.settings import StreamSettings
 from streamids.pipeline.stream import Stream

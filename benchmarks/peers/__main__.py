@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import labelled, streams
 from benchmarks.peers import bridge
+from streamids.detectors.building import build_detector
 from streamids.detectors.contract import CHUNK, FREE_LABELS
-from streamids.detectors.registry import build_detector
 from streamids.formats.records import UNKNOWN
 
 # KitNET takes about a millisecond a row. Neither peer learns after the baseline, so rows spread

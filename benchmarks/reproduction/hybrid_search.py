@@ -12,7 +12,7 @@ from streamids.detectors.birch.forest import NO_TREE
 from streamids.detectors.birch.geometry import Geometry
 from streamids.detectors.birch.machines import Centres, Machines, Vote
 from streamids.detectors.birch.settings import BirchSettings
-from streamids.detectors.registry import build_detector
+from streamids.detectors.building import build_detector
 from streamids.detectors.settings import DetectorSettings
 from streamids.formats.records import ATTACK
 

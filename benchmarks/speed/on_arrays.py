@@ -8,7 +8,7 @@ from streamids.cli.runtime import configure
 configure()
 
 from benchmarks import labelled, streams  # noqa: E402
-from streamids.detectors.registry import build_detector  # noqa: E402
+from streamids.detectors.building import build_detector  # noqa: E402
 
 space, (baseline, stream) = streams.encoded(*streams.split(streams.load(sys.argv[1])))
 detector = build_detector(space, labelled.settings_for(0, 0).detection)

@@ -4,6 +4,7 @@ Nixon, Sedky and Hassan, "Autoencoders: A Low Cost Anomaly Detection Method for 
 Data Streams", 2020.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -45,6 +46,12 @@ def init_network(widths: list[int], seed: int) -> Network:
         )
         for fan_in, fan_out in pairwise(widths)
     )
+
+
+def initial_state(init: Callable[[Network], Any], network: Network) -> Any:
+    """The state of an optax optimiser that starts at zero, without compiling a function for each array."""
+    forms = jax.eval_shape(init, network)
+    return jax.tree.map(lambda form: np.zeros(form.shape, form.dtype), forms)
 
 
 def one_hot(codes: jax.Array, slots: tuple[int, ...]) -> jax.Array:

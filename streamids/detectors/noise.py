@@ -22,12 +22,13 @@ def uniform(key: jax.Array, shape: tuple[int, ...], stream: int = 0) -> jax.Arra
     than the training step that the mask is for.
     """
     counter = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
-    bits = _scramble(counter + _scramble(_scramble(key) + np.uint32(stream)))
+    bits = scramble(counter + scramble(scramble(key) + np.uint32(stream)))
     return (bits >> 8).astype(jnp.float32) / 2**24
 
 
-def _scramble(bits: jax.Array) -> jax.Array:
+def scramble(bits: jax.Array) -> jax.Array:
     """MurmurHash3's finaliser."""
+    bits = bits.astype(jnp.uint32)
     bits = (bits ^ (bits >> 16)) * np.uint32(0x85EBCA6B)
     bits = (bits ^ (bits >> 13)) * np.uint32(0xC2B2AE35)
     return bits ^ (bits >> 16)

@@ -1,14 +1,5 @@
 """Detectors by name. They are imported on use, so that listing them does not load JAX."""
 
-from functools import cache
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from streamids.detectors.contract import Detector
-    from streamids.detectors.settings import DetectorSettings
-    from streamids.features.space import FeatureSpace
-
 DETECTORS = {
     "adaptive": "streamids.detectors.adaptive.detector:Adaptive",
     "ae-sat": "streamids.detectors.online_autoencoder:SatAutoencoder",
@@ -28,9 +19,3 @@ def known_detector(name: str) -> str:
     if name.lower() not in DETECTORS:
         raise ValueError(f"{name!r} is not one of {', '.join(DETECTORS)}")
     return name.lower()
-
-
-@cache
-def build_detector(space: "FeatureSpace", settings: "DetectorSettings") -> "Detector[Any]":
-    """Cached, so that all partitions share one compiled model."""
-    return resolve_name(DETECTORS[settings.detector])(space, settings)

@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamids.alerts.scored import Driver, Example
+from streamids.detectors.building import build_detector
 from streamids.detectors.contract import CHUNK, FitsAtOnce, NamesFamilies, Scores
-from streamids.detectors.registry import build_detector
 from streamids.errors import StreamidsError
 from streamids.features.encoder import Encoder
 from streamids.features.space import NO_CLASS, Rows
@@ -136,17 +136,29 @@ class Model:
         ):
             raise StreamidsError(f"its {self.layout.name} model has other features than this release reads")
         expected = _leaves(self._state)
-        for path in sorted(expected.keys() | stored["detector"].keys()):
-            wanted, found = _form(expected.get(path)), _form(stored["detector"].get(path))
+        # A migration may leave out the parts that are to be learnt again.
+        arrays = (
+            _leaves(self._detector.init()) | stored["detector"] if "relearn" in stored else stored["detector"]
+        )
+        for path in sorted(expected.keys() | arrays.keys()):
+            wanted, found = _form(expected.get(path)), _form(arrays.get(path))
             if wanted != found:
                 raise StreamidsError(
                     f"its model does not match the detector's settings ({path} is {found}, not {wanted}); "
                     "use the settings that it was made with"
                 )
         structure = jax.tree.structure(self._state)
-        self._state = jax.tree.unflatten(structure, [stored["detector"][path].copy() for path in expected])
+        self._state = jax.tree.unflatten(structure, [arrays[path].copy() for path in expected])
+        if "relearn" in stored:
+            self._relearn(Rows(**stored["relearn"]["normal"]), stored["relearn"]["warm"])
         self.encoder.restore_vocabulary(stored["vocabulary"])
         self._open_chunk = Rows.blank(self.encoder.space)
+
+    def _relearn(self, normal: Rows, warm: bool) -> None:
+        """The records of an unfinished warm-up count towards the new one, and are no baseline."""
+        if not warm:
+            self._state, _ = self._detector.run(self._state, normal)
+        self.prime(normal if warm else Rows.blank(self.encoder.space))
 
     def _rows(self, features: pl.DataFrame, records: pl.DataFrame) -> Rows:
         label = records["label"]

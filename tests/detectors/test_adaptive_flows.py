@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from benchmarks import label_free, streams
-from streamids.detectors.registry import build_detector
+from streamids.detectors.building import build_detector
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.encoder import Encoder
 from streamids.features.settings import FeatureSettings
@@ -58,7 +58,9 @@ def test_a_beacon_that_starts_during_warm_up_is_not_followed():
     beacon = attacks.beacon(flows["src_ip"].mode()[0], flows["time"][300], hours=8)
     flows = attacks.inject(flows, beacon)
     scores, *_ = run(flows)
-    assert scores.anomaly[(flows["label"] == ATTACK).to_numpy() & ~scores.warming_up].mean() > 0.9
+    calls = scores.anomaly[(flows["label"] == ATTACK).to_numpy() & ~scores.warming_up]
+    # A young model's threshold is cautious, so the first calls may pass. They must not become normal.
+    assert calls[len(calls) // 2 :].mean() > 0.95
 
 
 def test_warm_up_ends_and_a_scan_is_flagged_where_nearly_all_flows_are_the_scan():
@@ -67,7 +69,9 @@ def test_warm_up_ends_and_a_scan_is_flagged_where_nearly_all_flows_are_the_scan(
     scan = attacks.slow_scan(flows["src_ip"].mode()[0], start, pause=(end - start) / 9000, probes=9000)
     flows = attacks.inject(flows, scan)
     scores, *_ = run(flows)
-    assert scores.anomaly[(flows["label"] == ATTACK).to_numpy()][-2000:].mean() > 0.9
+    # The few probes that find an open port are ordinary flows. The others put the scan in an alert.
+    failed = (flows["label"] == ATTACK) & flows["state"].is_in(["unanswered", "refused"])
+    assert scores.anomaly[failed.to_numpy()][-2000:].all()
 
 
 @pytest.mark.usefixtures("data")
@@ -79,9 +83,10 @@ class TestPublicCaptures:
         assert np.mean([label_free.flagged(judged, label=ATTACK) for judged in runs]) >= 0.95
         assert np.mean([label_free.flagged(judged, label=BENIGN) for judged in runs]) <= 0.02
 
+    @pytest.mark.parametrize("rate", [0.001, 0.01])
     @pytest.mark.parametrize("name", streams.ATTACK_FREE)
-    def test_from_a_cold_start_a_quiet_day_stays_quiet(self, name):
-        assert label_free.flagged(label_free.judge(streams.load(name), 0)) <= 0.01
+    def test_from_a_cold_start_the_false_alarm_rate_holds_on_a_quiet_day(self, name, rate):
+        assert label_free.flagged(label_free.judge(streams.load(name), 0, false_alarm_rate=rate)) <= 3 * rate
 
     def test_a_host_that_slept_through_warm_up_is_not_flagged_for_good(self):
         judged = label_free.judge(streams.load("ctu-normal-42"), 0)

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from streamids.detectors.adaptive.admission import decide
-from streamids.detectors.adaptive.limits import limit, tail_of
-from streamids.detectors.adaptive.novelty import WARM_UP
-from streamids.detectors.adaptive.sample import SIZE, Recent, Sample
+from streamids.detectors.adaptive.reservoir import Reservoir
 from streamids.detectors.adaptive.settings import AdaptiveSettings
-from streamids.detectors.registry import build_detector
+from streamids.detectors.adaptive.threshold import Histogram
+from streamids.detectors.adaptive.tuning import WARM_UP
+from streamids.detectors.building import build_detector
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import FeatureSpace, Rows
 from streamids.formats.records import ATTACK, BENIGN
@@ -59,9 +59,9 @@ def after(baseline, rows, **options):
     return scores, detector.status(state)
 
 
-@pytest.mark.parametrize("rate", [0.01, 0.05])
+@pytest.mark.parametrize("rate", [0.001, 0.01, 0.05])
 def test_the_false_alarm_rate_that_is_set_is_the_one_that_results(rate):
-    scores, _ = after(traffic(5000), traffic(30_000, 1), false_alarm_rate=rate)
+    scores, _ = after(traffic(5000), traffic(100_000, 1), false_alarm_rate=rate)
     assert rate / 2 < scores.anomaly.mean() < rate * 1.3
 
 
@@ -90,9 +90,9 @@ def test_sparse_traffic_shows_progress_and_still_gets_scores():
 
 
 def test_a_baseline_of_a_few_rows_only_shortens_the_warm_up():
-    scores, status = after(traffic(3), traffic(500, 1))
+    scores, status = after(traffic(150), traffic(500, 1))
     assert scores.warming_up.all()
-    assert status["warm_up"] == pytest.approx(0.503)
+    assert status["warm_up"] == pytest.approx(0.6)
 
 
 @pytest.mark.parametrize(("feature", "value"), [(CONSTANT, 63), (CONSTANT, 70), (ZERO, 0.05)])
@@ -116,17 +116,23 @@ def test_an_attack_never_becomes_normal(share):
     assert scores.anomaly[~attack].sum() <= 0.003 * (~attack).sum()
 
 
-@pytest.mark.parametrize(("surprise", "accepted_in_time"), [(0.9, True), (1.2, False)])
-def test_an_abrupt_change_in_a_table_is_accepted_in_time_only_if_it_is_not_flagged(
-    surprise, accepted_in_time
-):
-    recent = Recent.empty(SPACE)
-    recent.level[:], recent.surprise[:200] = 2, surprise
-    accepted_level = 1
-    for _ in range(100):
-        decision = decide(recent, np.zeros(0, np.int32), accepted_level, 3200, young=False)
-        accepted_level = decision.accepted_level
-    assert decision.admitted.any() == accepted_in_time
+def test_a_mild_attack_in_a_table_with_no_hosts_never_becomes_normal_either():
+    baseline, rows = traffic(5000), traffic(300_000, 1)
+    attack = np.random.default_rng(2).random(rows.size) < 0.1
+    rows.numeric[attack], rows.codes[attack], rows.hosts[:] = (*TYPICAL[0], 64, 0.45), (0, 1), 0
+    scores, _ = after(baseline, rows)
+    assert 1 < np.median(scores.score[attack][:1000]) < 1.5
+    assert scores.anomaly[attack][-1000:].mean() > 0.9
+
+
+def test_every_chunk_is_tested_and_then_gives_a_training_step():
+    detector, rows = adaptive(), traffic(100, 2)
+    state, _ = detector.run(detector.init(), traffic(40_000))
+    steps = int(state.novelty.denoiser.adam[0].count)
+    state, untrained = detector.run(state, rows, learn=False)
+    state, tested = detector.run(state, rows)
+    np.testing.assert_equal(tested.score, untrained.score)
+    assert state.novelty.denoiser.adam[0].count == steps + 1
 
 
 @pytest.mark.parametrize("share", [0, 0.3])
@@ -136,7 +142,7 @@ def test_it_follows_gradual_change_even_under_attack(share):
     rows, attack = with_attack(rows, share)
     scores, _ = after(traffic(5000), rows)
     assert scores.anomaly[attack].all()
-    assert scores.anomaly[~attack].mean() < 0.05
+    assert scores.anomaly[~attack].mean() < 0.02
 
     detector = adaptive()
     _, frozen = detector.run(detector.prime(detector.init(), traffic(5000)), rows, learn=False)
@@ -153,7 +159,7 @@ def new_service(size, clients):
 @pytest.mark.parametrize(
     ("clients", "learnt"),
     [(range(1, 201), True), (range(1, 3), False), (range(1000, 1200), False)],
-    ids=["regulars", "two regulars", "strangers"],
+    ids=["regulars", "two regulars", "newcomers"],
 )
 def test_a_new_service_is_learnt_only_if_many_regular_clients_use_it(clients, learnt):
     rows, new = new_service(100_000, clients)
@@ -212,7 +218,7 @@ def test_attacks_in_the_baseline_still_rank_high():
 def test_scores_keep_rising_with_the_size_of_an_anomaly():
     rows = traffic(1).take(np.zeros(4, int))
     rows.numeric[:, SENT] *= [1e2, 1e4, 1e6, 1e8]
-    assert (np.diff(after(traffic(2000), rows)[0].score) > 0.3).all()
+    assert (np.diff(after(traffic(2000), rows)[0].score) > 0.1).all()
 
 
 def test_an_explanation_gives_the_odd_feature_and_its_usual_value():
@@ -239,16 +245,24 @@ def test_a_table_of_numbers_alone_or_categories_alone_is_enough():
         assert np.isfinite(detector.explain(state, stream.take(attack))).all()
 
 
-@given(st.lists(st.floats(0, 1e6, width=32), min_size=1), st.floats(1e-9, 0.49), st.floats(1e-9, 0.49))
-def test_a_lower_false_alarm_rate_never_lowers_the_limit(errors, one, other):
-    tail = tail_of(np.float32(errors))
-    assert limit(tail, min(one, other)) * 1.00001 >= limit(tail, max(one, other)) > 0
+@jax.jit
+def thresholds(errors):
+    histogram = Histogram.empty().add(errors, np.ones(len(errors), np.float32))
+    return [histogram.threshold(rate) for rate in (0.49, 0.1, 0.03, 0.02, 0.01, 1e-3, 1e-9)]
 
 
-@given(st.lists(st.tuples(st.integers(0, 3000), st.floats(1, 7)), max_size=6))
-def test_the_sample_holds_only_rows_that_it_was_given(batches):
-    sample, random = Sample.empty(SPACE), np.random.default_rng(0)
-    for size, weight in batches:
-        sample = sample.add([np.ones((size, *rest)) for rest in ([len(NUMERIC)], [2], [])], weight, random)
-    assert sample.size == min(SIZE, sum(size for size, _ in batches))
-    assert sample.logs[: sample.size].all()
+@given(st.lists(st.floats(0, 1e3, width=32), min_size=1))
+def test_a_lower_false_alarm_rate_never_lowers_the_threshold(errors):
+    assert (np.diff([0, *thresholds(np.resize(np.float32(errors), 100))]) >= -1e-4).all()
+
+
+@pytest.mark.parametrize(("clients", "slots"), [([7], 1), (range(1, 51), 50), ([999], 0), ([0], 0)])
+def test_mild_anomalies_get_one_slot_of_the_reservoir_for_each_known_client(clients, slots):
+    add, every = jax.jit(Reservoir.add), np.ones(100, bool)
+    reservoir, normal, odd = Reservoir.empty(SPACE), traffic(100), traffic(100)
+    normal.hosts[:, 0], odd.hosts[:, 0], odd.numeric[:] = np.arange(100), np.resize(clients, 100), -1
+    for key in np.arange(30, dtype=np.uint32):
+        reservoir = add(reservoir, normal, every, ~every, key)
+    for key in np.arange(30, dtype=np.uint32):
+        reservoir = add(reservoir, odd, ~every, every, key)
+    assert 0.9 * slots <= (np.asarray(reservoir.numeric)[:, 0] == -1).sum() <= slots

@@ -10,7 +10,7 @@ from streamids.detectors.birch.forest import FIRST_CLASS, NO_TREE, NORMAL, Fores
 from streamids.detectors.birch.machines import Centres, Machines, Vote
 from streamids.detectors.birch.settings import BirchSettings
 from streamids.detectors.birch.tree import Clusters, Tree
-from streamids.detectors.registry import build_detector
+from streamids.detectors.building import build_detector
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import NO_CLASS, FeatureSpace, Rows
 

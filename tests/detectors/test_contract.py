@@ -6,8 +6,9 @@ import orjson
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from streamids.detectors.building import build_detector
 from streamids.detectors.contract import CHUNK, Scores
-from streamids.detectors.registry import DETECTORS, EVALUATE_ONLY, build_detector
+from streamids.detectors.registry import DETECTORS, EVALUATE_ONLY
 from streamids.detectors.settings import DetectorSettings
 from streamids.features.space import NO_CLASS, FeatureSpace, Rows
 from streamids.pipeline import snapshot

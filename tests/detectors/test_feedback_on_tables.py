@@ -12,27 +12,37 @@ from streamids.formats.records import ATTACK, BENIGN
 from streamids.formats.settings import FormatSettings
 from streamids.pipeline.settings import StreamSettings
 from streamids.pipeline.stream import Stream
-from tests.detectors.test_landmarks import exploits, traffic
 
 SETTINGS = StreamSettings(formats=FormatSettings(format="table"))
-DAY, NIGHT = (0.48, 0.3, 0.2, 0.02), (0.1, 0, 0, 0.9)
+DAY, NIGHT = (0.497, 0.3, 0.2, 0.003), (0.1, 0, 0, 0.9)
+FEATURES = 16
+SERVICES = np.random.default_rng(0).normal(8, 1, (4, FEATURES))
+
+
+def traffic(size, seed, shares, spread=0.2):
+    """Each record's service and numbers."""
+    random = np.random.default_rng(seed)
+    service = random.choice(4, size, p=shares)
+    numbers = np.expm1(SERVICES[service] + spread * random.normal(size=(size, FEATURES)))
+    return list(
+        zip(np.array(["dns", "web", "mail", "backup"])[service].tolist(), numbers.tolist(), strict=True)
+    )
 
 
 def messages(rows, labelled=0):
-    services = np.array(["dns", "web", "mail", "backup"])[rows.codes[:, 0]].tolist()
     return [
         orjson.dumps(
             {"service": service, "label": "benign" if place < labelled and service != "backup" else None}
             | {f"x{n}": value for n, value in enumerate(numbers)}
         )
-        for place, (service, numbers) in enumerate(zip(services, rows.numeric.tolist(), strict=True))
+        for place, (service, numbers) in enumerate(rows)
     ]
 
 
 @cache
 def next_morning(labelled):
     """The stream, and the samples of the night's alert."""
-    rows = traffic(15_000, 0, DAY).followed_by(traffic(3000, 1, NIGHT)).followed_by(traffic(5000, 2, DAY))
+    rows = traffic(15_000, 0, DAY) + traffic(3000, 1, NIGHT) + traffic(5000, 2, DAY)
     run = FileRun(SETTINGS)
     run.process(MessageParser(SETTINGS.formats).parse(messages(rows, labelled)))
     run.finish()
@@ -54,7 +64,9 @@ def flagged_after(*labels, labelled=0):
                 for each in samples
             ]
         )
-    later = (messages(rows) for rows in (traffic(3000, 3, NIGHT), exploits(3000, 4)))
+    later = (
+        messages(rows) for rows in (traffic(3000, 3, NIGHT), traffic(3000, 4, (0.4, 0.3, 0.3, 0), spread=1))
+    )
     return [stream.consume(values, np.arange(len(values))).verdicts["anomaly"].mean() for values in later]
 
 

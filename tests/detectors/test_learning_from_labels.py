@@ -3,14 +3,11 @@
 import jax
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from benchmarks import labelled
-from streamids.detectors.adaptive import lessons, requests
-from streamids.detectors.adaptive.nearest import nearest
+from streamids.detectors.adaptive import requests, tuning
+from streamids.detectors.building import build_detector
 from streamids.detectors.contract import CHUNK, FREE_LABELS
-from streamids.detectors.registry import build_detector
 from streamids.features.space import NO_CLASS, FeatureSpace, Rows
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 
@@ -54,15 +51,15 @@ def scored(detector, state, rows):
     return detector.run(state, rows, learn=False)[1]
 
 
-@pytest.mark.parametrize("most_doubt", [0, 1])
+@pytest.mark.parametrize("highest", [0, 1])
 @pytest.mark.parametrize("budget", [0, 0.003, 0.01, 0.6])
-def test_requests_never_run_ahead_of_the_budget_nor_far_behind_it(budget, most_doubt):
+def test_requests_never_run_ahead_of_the_budget_nor_far_behind_it(budget, highest):
     choose = jax.jit(requests.choose, static_argnums=1)
     credit, asked, income = np.float32(0), 0, budget * CHUNK
-    for number, doubt in enumerate(np.random.default_rng(0).random((200, CHUNK), "f4"), 1):
-        credit, requested = choose(credit, budget, doubt * most_doubt, np.uint32(number))
+    for number, acquisition in enumerate(np.random.default_rng(0).random((200, CHUNK), "f4"), 1):
+        credit, requested = choose(credit, budget, acquisition * highest, np.uint32(number))
         asked += int(np.sum(np.asarray(requested)))
-        assert (number - requests.SAVED_CHUNKS - 2) * income - 2 <= asked <= number * income + 0.01
+        assert (number - tuning.SAVED_CHUNKS - 2) * income - 2 <= asked <= number * income + 0.01
 
 
 def test_it_asks_without_labels_and_mostly_about_what_is_strange(detector):
@@ -133,7 +130,7 @@ def test_a_false_alarm_stays_stopped_after_thousands_of_other_labels(detector):
     others = table(2000, [OTHER], share=0.5, seed=7).followed_by(benign(table(2000, [UNTAUGHT], share=1)))
     state = detector.teach(state, others, range(10, 10 + others.size))
     state, _ = detector.run(state, unlabelled(table(10_000, seed=8)))
-    assert detector.status(state)["pinned_labels"] == lessons.SIZE
+    assert detector.status(state)["pinned_labels"] == tuning.PINNED
     assert scored(detector, state, again).anomaly.mean() <= 0.1
 
 
@@ -142,14 +139,6 @@ def test_a_withdrawn_label_leaves_no_trace_in_the_verdicts(detector):
     state = detector.teach(warm(detector), alert._replace(label=np.full(3, BENIGN, "i1")), [1, 2, 3])
     state = detector.teach(state, alert, [1, 2, 3])
     np.testing.assert_equal(scored(detector, state, rows), scored(detector, warm(detector), rows))
-
-
-@given(st.integers(0, 2**32 - 1), st.sampled_from([48, 512, 1024]), st.sampled_from([0, 1e-3, 1, 1e5]))
-def test_the_nearest_row_is_found_to_four_digits(seed, columns, scale):
-    distances = np.random.default_rng(seed).random((5, columns), "f4") * np.float32(scale)
-    least, which = map(np.asarray, nearest(distances))
-    for found in (least, distances[np.arange(5), which]):
-        np.testing.assert_allclose(found, distances.min(axis=1), rtol=3e-4, atol=2e-6)
 
 
 @pytest.mark.parametrize(("name", "most"), [("kdd99", 0.5), ("nsl-kdd", 0.4 * 3.2)])

@@ -33,8 +33,14 @@ def assert_carries_on(stream, following, scores, done):
     records = following.read_bytes().splitlines()
     verdicts = stream.consume(records, np.arange(len(records)) + done).verdicts
     assert not verdicts["warming_up"].any()
-    # Another processor may round differently.
-    assert verdicts["score"].to_list() == pytest.approx(scores, rel=1e-2)
+    if stream.settings.detection.detector == "adaptive":
+        # Its networks are trained again, so its scores are only like the old ones.
+        assert np.corrcoef(verdicts["score"], scores)[0, 1] > 0.6
+        assert 1 / 3 < np.median(verdicts["score"].to_numpy() / scores) < 3
+        assert not verdicts["anomaly"].to_numpy()[np.less(scores, 0.5)].any()
+    else:
+        # Another processor may round differently.
+        assert verdicts["score"].to_list() == pytest.approx(scores, rel=1e-2)
     assert stream.report()[0]["cumulative"]["records"] == done + len(records)
 
 
@@ -75,7 +81,7 @@ def test_a_version_1_table_model_can_be_started_from_imported_and_stored_again()
         again = Stream(TABLES, "flows", 0)
         again.restore(stream.dump())
         (status,) = again.status()["models"].values()
-        assert (status["warm_up"], status["strangers"]) == (1, 0)
+        assert status["warm_up"] == 1
 
 
 def test_version_1_alerts_are_still_open():

@@ -1,58 +1,77 @@
-"""A denoising autoencoder: it learns to restore inputs that were hidden from it."""
+"""A denoising autoencoder, which learns to restore inputs that were hidden from it, with its scaler.
 
-from collections.abc import Callable
-from typing import Any
+Vincent, Larochelle, Bengio and Manzagol, "Extracting and Composing Robust Features with Denoising
+Autoencoders", 2008. The output is linear, since the inputs are not confined to 0..1.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from jax import lax
+import numpy as np
+import optax
 
-from streamids.detectors.autoencoder import Network, init_network
+from streamids.detectors.adaptive import tuning
+from streamids.detectors.adaptive.scaler import Scaler, column_owners, columns_of
+from streamids.detectors.autoencoder import Network, init_network, initial_state
+from streamids.detectors.contract import Explanation
 from streamids.detectors.noise import uniform
-
-HIDDEN = 32
-HIDDEN_SHARE = 0.25
+from streamids.features.space import FeatureSpace
 
 
-def untrained(width: int, seed: int) -> Network:
-    return init_network([width, HIDDEN, width], seed)
+class Denoiser(NamedTuple):
+    scaler: Scaler
+    network: Network
+    adam: Any
+
+    @classmethod
+    def untrained(cls, space: FeatureSpace, seed: int) -> Self:
+        network = init_network([space.width, tuning.HIDDEN, space.width], seed)
+        return cls(Scaler.empty(space), network, initial_state(_optimiser().init, network))
+
+    def restore(self, inputs: jax.Array) -> jax.Array:
+        inner, outer = self.network
+        hidden = jnp.tanh(inputs * self.scaler.familiarity @ inner.weights + inner.bias)
+        restored: jax.Array = hidden @ outer.weights + outer.bias
+        return restored
+
+    def residual(self, space: FeatureSpace, rows: Any) -> jax.Array:
+        """Per column; 0 where the value is not known."""
+        columns, weights = columns_of(space, rows), jnp.ones(space.width)
+        for place, _ in space.indicators:
+            weights = weights.at[place].set(tuning.INDICATOR_WEIGHT)
+        inputs = self.scaler.scale(columns)
+        residual = inputs - tuning.RECONSTRUCTION_WEIGHT * self.restore(inputs)
+        return jnp.where(jnp.isnan(columns), 0, residual * weights * self.scaler.familiarity)
+
+    def step(self, columns: jax.Array, key: jax.Array) -> Self:
+        """Update the scaler, and take one Adam step on the squared error."""
+        model = self._replace(scaler=self.scaler.update(columns))
+        inputs = model.scaler.scale(columns)
+        shown = inputs * (uniform(key, inputs.shape, 1) >= tuning.CORRUPTION)
+
+        def loss(network: Network) -> jax.Array:
+            restored = model._replace(network=network).restore(shown)
+            return jnp.sum((restored - inputs) ** 2, where=~jnp.isnan(columns)) / len(columns)
+
+        updates, adam = _optimiser().update(jax.grad(loss)(self.network), self.adam)
+        return model._replace(network=optax.apply_updates(self.network, updates), adam=adam)
+
+    def explain(self, space: FeatureSpace, rows: Any) -> Explanation:
+        """A far-out record upsets the reconstruction of its ordinary features too, so a feature's
+        share is its squared residual, weighted by how rare its value is by itself."""
+        owners, inputs = column_owners(space), self.scaler.scale(columns_of(space, rows))
+        by_feature = np.eye(owners[-1] + 1, dtype=np.float32)[owners]
+        rarity = inputs**2 @ by_feature
+        share: Any = self.residual(space, rows) ** 2 @ by_feature * rarity
+        # What is expected of the odd features is what the ordinary ones imply.
+        implied = self.restore(inputs * (share <= share.mean(axis=1, keepdims=True))[:, owners])
+        columns = self.scaler.mean + jnp.sinh(implied) * self.scaler.deviation
+        logs, *chances = jnp.split(columns, np.cumsum((len(space.numeric), *space.slots))[:-1], axis=1)
+        numbers = logs if space.logged else jnp.nan_to_num(jnp.sign(logs) * jnp.expm1(jnp.abs(logs)))
+        expected: Any = jnp.column_stack([numbers, *(chance.argmax(axis=1) for chance in chances)])
+        return Explanation(share, expected)
 
 
-def restore(network: Network, inputs: jax.Array) -> jax.Array:
-    """The output is linear, since the inputs are not confined to 0..1 as the paper's are."""
-    inner, outer = network
-    restored: jax.Array = jnp.tanh(inputs @ inner.weights + inner.bias) @ outer.weights + outer.bias
-    return restored
-
-
-def fit(
-    network: Network,
-    draw: Callable[[jax.Array], tuple[jax.Array, jax.Array]],
-    steps: Any,
-    rate: Any,
-    key: Any,
-) -> Network:
-    """Adam, with a rate that falls to 0. `draw` makes a batch, and where it is known, from a key."""
-
-    def loss(network: Network, key: jax.Array) -> jax.Array:
-        inputs, known = draw(key)
-        shown = inputs * (uniform(key, inputs.shape, 1) >= HIDDEN_SHARE)
-        return jnp.sum(((restore(network, shown) - inputs) * known) ** 2) / len(inputs)
-
-    def step(number: jax.Array, carry: tuple[Network, Network, Network]) -> tuple[Network, Network, Network]:
-        network, first, second = carry
-        gradient = jax.grad(loss)(network, key + number.astype(jnp.uint32))
-        first = jax.tree.map(lambda old, new: 0.9 * old + 0.1 * new, first, gradient)
-        second = jax.tree.map(lambda old, new: 0.99 * old + 0.01 * new**2, second, gradient)
-        size = rate * (1 - number / steps) * jnp.sqrt(1 - 0.99 ** (number + 1))
-        network = jax.tree.map(
-            lambda value, mean, square: value - size * mean / (jnp.sqrt(square) + 1e-3),
-            network,
-            first,
-            second,
-        )
-        return network, first, second
-
-    zeros = jax.tree.map(jnp.zeros_like, network)
-    fitted: Network = lax.fori_loop(0, steps, step, (network, zeros, zeros))[0]
-    return fitted
+def _optimiser() -> optax.GradientTransformation:
+    return optax.adam(tuning.LEARNING_RATE, eps=tuning.EPSILON)

@@ -1,4 +1,4 @@
-"""`adaptive`: a label-free opinion on every record, which labels overrule where there are any."""
+"""`adaptive`: a label-free score for every record, which labels overrule where there are any."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,98 +6,117 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
-from streamids.detectors.adaptive.novelty import History, Novelty, Watch
-from streamids.detectors.adaptive.supervised import Opinion, Supervised, SupervisedState
+from streamids.compiling import compiled
+from streamids.detectors.adaptive import pinned, tuning
+from streamids.detectors.adaptive.classifier import embed
+from streamids.detectors.adaptive.memory import Examples
+from streamids.detectors.adaptive.novelty import Novelty
+from streamids.detectors.adaptive.scaler import on_log_scale
+from streamids.detectors.adaptive.supervised import Supervised
 from streamids.detectors.chunk_loop import JittedDetector
-from streamids.detectors.contract import Explanation, Scores
+from streamids.detectors.contract import CHUNK, Explanation, Scores
 from streamids.detectors.settings import DetectorSettings
-from streamids.features.space import FeatureSpace, Rows
+from streamids.features.space import NO_CLASS, FeatureSpace, Rows
 from streamids.formats.records import ATTACK, BENIGN, UNKNOWN
 
 
-class AdaptiveState(NamedTuple):
-    watch: Watch
-    history: History
-    supervised: SupervisedState
+class State(NamedTuple):
+    novelty: Novelty
+    supervised: Supervised
+    priming: Any = np.False_
+    """The rows are a baseline, and all normal."""
 
 
-class Adaptive(JittedDetector[AdaptiveState]):
+class Adaptive(JittedDetector[State]):
     """Its threshold is always 1, so that scores compare along a stream and across partitions."""
 
     def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
         super().__init__(space, settings)
-        self._novelty = Novelty(space, settings)
-        self._supervised = Supervised(space, settings)
+        self._train_late = compiled(self._trained_late, space)
+        self._replay = compiled(self._replayed, space)
 
-    def init(self) -> AdaptiveState:
-        return AdaptiveState(*self._novelty.init(), self._supervised.init())
+    def init(self) -> State:
+        seed = self.settings.seed
+        return State(Novelty.untrained(self.space, seed), Supervised.untrained(self.space, seed))
 
-    def run(self, state: AdaptiveState, rows: Rows, learn: bool = True) -> tuple[AdaptiveState, Scores]:
-        """Reviews run outside the compiled loop, which therefore stops wherever one falls due."""
-        if not learn:
-            return self._run_frozen(state, rows)
-        parts: list[Scores] = []
-        while rows.size or not parts:
-            due = self._novelty.rows_until_review(state.watch)
-            (watch, _, supervised), scores = super().run(_for_compiled(state), rows.take(slice(due)))
-            history = state.history
-            if rows.size >= due:
-                watch, history = self._novelty.review(watch, history)
-            state, rows = AdaptiveState(watch, history, supervised), rows.take(slice(due, None))
-            parts.append(scores)
-        return state, Scores._make(np.concatenate(column) for column in zip(*parts, strict=True))
+    def test(self, state: State, chunk: Any) -> tuple[Any, Any]:
+        rows, novelty = on_log_scale(self.space, chunk), state.novelty
+        tested = novelty.test(self.space, rows)
+        score = tested.error / novelty.errors.threshold(self.settings.adaptive.false_alarm_rate)
+        judged = state.supervised.judge(self.space, novelty.denoiser.scaler, rows, score, ~novelty.ready)
+        anomaly = (judged.ruling.score >= 1) & ~judged.warming_up
+        likely = jnp.where(anomaly, judged.ruling.attack_class, NO_CLASS)
+        fields: Any = judged.ruling.score, 1.0, anomaly, judged.warming_up, likely, False
+        return Scores(*fields), (rows, tested, score * novelty.ready, judged)
 
-    def test(self, state: AdaptiveState, chunk: Any) -> tuple[Any, Any]:
-        score, work = self._novelty.score(state.watch, chunk)
-        verdict = self._supervised.judge(state.supervised, chunk, Opinion(score, 1.0, ~state.watch.ready))
-        return verdict.scores, (verdict, work)
-
-    def train(
-        self, state: AdaptiveState, chunk: Any, scores: Any, work: Any
-    ) -> tuple[AdaptiveState, jax.Array]:
-        verdict, seen = work
-        supervised, requested, label = self._supervised.learn(state.supervised, chunk, verdict)
+    def train(self, state: State, chunk: Any, scores: Any, work: Any) -> tuple[State, jax.Array]:
+        rows, tested, score, judged = work
+        supervised, requested, label = state.supervised.request(judged, rows.label, self.settings)
+        rows = rows._replace(label=label)
         # What only labels show to be an attack must not be learnt as normal either.
-        label = jnp.where((label == UNKNOWN) & scores.anomaly & ~verdict.novel, ATTACK, label)
-        watch = self._novelty.observe(state.watch, chunk, seen, label, scores.score < verdict.novelty)
-        return state._replace(watch=watch, supervised=supervised), requested
+        label = jnp.where((rows.label == UNKNOWN) & scores.anomaly & (score < 1), ATTACK, rows.label)
+        label = jnp.where(state.priming, BENIGN, label)
+        novelty = state.novelty.train(self.space, rows._replace(label=label), tested)
+        if self.settings.inline_labels != "none":
+            new, scaler = Examples(rows, jnp.zeros(CHUNK, jnp.int32), score), novelty.denoiser.scaler
+            supervised = lax.cond(
+                new.labelled.any(),
+                lambda old: old.train(self.space, scaler, new, judged.logits, scores.anomaly),
+                lambda old: old,
+                supervised,
+            )
+        return State(novelty, supervised, state.priming), requested
 
-    def prime(self, state: AdaptiveState, baseline: Rows) -> AdaptiveState:
-        return AdaptiveState(*self._novelty.prime(baseline), state.supervised)
+    def prime(self, state: State, baseline: Rows) -> State:
+        """Train on the shuffled baseline, as often as it takes to outgrow youth. One that is too
+        short to trust only counts towards the warm-up."""
+        order = np.random.default_rng(self.settings.seed).permutation(baseline.size)
+        if baseline.size >= tuning.FEWEST:
+            order = np.resize(order, np.clip(baseline.size, tuning.YOUTH, tuning.HORIZON))
+        rows = baseline.take(order)._replace(label=np.full(len(order), UNKNOWN, np.int8))
+        primed, _ = self.run(self.init()._replace(novelty=state.novelty, priming=np.True_), rows)
+        state = state._replace(novelty=primed.novelty)
+        # The scaler is new, so any examples in the memory are learnt again in its units.
+        return state._replace(supervised=self._replay(state)) if state.supervised.memory.filled else state
 
-    def teach(
-        self, state: AdaptiveState, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()
-    ) -> AdaptiveState:
+    def teach(self, state: State, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()) -> State:
         """Only the supervised half learns these, since it can take a label back."""
-        scores = np.asarray(self.in_chunks(self._label_free_score, _for_compiled(state), examples))
+        rows, score = self.in_chunks(self._label_free_score, state, examples)
         # The burst that got a false alarm flagged is usually over by the time that it is labelled. A
         # trusted classifier flags ordinary rows too, and its mistakes are for training to mend.
         if len(flagged) and not state.supervised.trusted:
-            scores = np.maximum(scores, np.logical_and(flagged, examples.label == BENIGN))
-        return state._replace(supervised=self._supervised.teach(state.supervised, examples, keys, scores))
+            score = np.maximum(score, np.logical_and(flagged, examples.label == BENIGN))
+        given = Examples(rows, np.asarray(keys, np.int32), score)
+        latest = np.sort(np.fromiter({key: place for place, key in enumerate(keys)}.values(), np.intp))
+        scaler = jax.tree.map(np.asarray, state.novelty.denoiser.scaler)
+        for start in range(0, len(latest), CHUNK):
+            new = given.take(latest[start : start + CHUNK][::-1])
+            padding = Examples.blank(self.space, CHUNK - len(new.key))
+            trained = self._train_late(state, new.followed_by(padding))
+            trained = trained._replace(pinned=pinned.pin(trained.pinned, new, scaler))
+            state = state._replace(supervised=trained)
+        return state
 
-    def explain(self, state: AdaptiveState, rows: Rows) -> Explanation:
-        return self.in_chunks(self._explain, _for_compiled(state), rows)
+    def explain(self, state: State, rows: Rows) -> Explanation:
+        return self.in_chunks(self._explained, state, rows)
 
-    def status(self, state: AdaptiveState) -> dict[str, Any]:
-        return self._novelty.status(state.watch, state.history) | self._supervised.status(state.supervised)
+    def status(self, state: State) -> dict[str, Any]:
+        return state.novelty.status(self.space) | state.supervised.status()
 
-    def _run_frozen(self, state: AdaptiveState, rows: Rows) -> tuple[AdaptiveState, Scores]:
-        """The share of strangers stands still too, so it has no say: it may be that of a past attack."""
-        landmarks = jax.tree.map(np.array, state.watch.landmarks)
-        calm = state.watch._replace(landmarks=landmarks and landmarks._replace(strangers=np.float32(0)))
-        (watch, _, supervised), scores = super().run(_for_compiled(state._replace(watch=calm)), rows, False)
-        return AdaptiveState(watch._replace(landmarks=landmarks), state.history, supervised), scores
+    def _label_free_score(self, state: State, chunk: Any) -> tuple[Any, Any]:
+        rows, _, score, _ = self.test(state, chunk)[1]
+        return rows, score
 
-    def _label_free_score(self, state: AdaptiveState, chunk: Any) -> Any:
-        return self._novelty.score(state.watch, chunk)[0] * state.watch.ready
+    def _explained(self, state: State, chunk: Any) -> Explanation:
+        return state.novelty.denoiser.explain(self.space, on_log_scale(self.space, chunk))
 
-    def _explain(self, state: AdaptiveState, chunk: Any) -> Explanation:
-        return self._novelty.explain(state.watch, chunk)
+    def _trained_late(self, state: State, new: Examples) -> Supervised:
+        scaler = state.novelty.denoiser.scaler
+        logits = state.supervised.classifier.logits(embed(self.space, scaler, new.rows))
+        return state.supervised.train(self.space, scaler, new, logits, new.novelty >= 1)
 
-
-def _for_compiled(state: AdaptiveState) -> AdaptiveState:
-    """Compiled code has no use for the history, and would copy it on every call."""
-    nothing: Any = None
-    return state._replace(history=nothing)
+    def _replayed(self, state: State) -> Supervised:
+        scaler, none = state.novelty.denoiser.scaler, Rows.blank(self.space, CHUNK)
+        return state.supervised.replay(self.space, scaler, state.supervised.memory.filled, none, False)

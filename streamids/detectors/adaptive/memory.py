@@ -1,4 +1,4 @@
-"""The replay memory: a bounded sample of labelled rows, rich in hard ones and in rare classes."""
+"""The classifier's replay memory: a bounded sample of labelled examples, rich in rare classes."""
 
 from typing import Any, NamedTuple, Self
 
@@ -6,25 +6,28 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from streamids.detectors.adaptive import tuning
+from streamids.detectors.adaptive.reservoir import overwritten
 from streamids.detectors.noise import uniform
 from streamids.features.space import CLASS_SLOTS, FeatureSpace, Rows
 from streamids.formats.records import ATTACK, UNKNOWN
 
-SIZE = 1024
-# The key of a label that came with its record.
-INLINE = 0
 
-
-class Labelled(NamedTuple):
+class Examples(NamedTuple):
     rows: Any
-    """`Rows` on their log scale. One whose label is UNKNOWN is padding."""
+    """One whose label is UNKNOWN is padding."""
     key: Any
+    """Names a late label, so that it can be corrected. It is 0 if the label came with its record."""
     novelty: Any
     """The label-free score that the row had, or 0 during warm-up."""
 
     @classmethod
     def blank(cls, space: FeatureSpace, size: int) -> Self:
-        return cls(Rows.blank(space, size), np.full(size, INLINE, np.int32), np.zeros(size, np.float32))
+        return cls(Rows.blank(space, size), np.zeros(size, np.int32), np.zeros(size, np.float32))
+
+    @property
+    def labelled(self) -> Any:
+        return self.rows.label != UNKNOWN
 
     def take(self, which: Any) -> Self:
         return jax.tree.map(lambda column: column[which], self)
@@ -34,34 +37,36 @@ class Labelled(NamedTuple):
 
 
 class Memory(NamedTuple):
-    kept: Labelled
-    filled: Any
+    kept: Examples
+    filled: Any = np.int32(0)
 
-    @classmethod
-    def empty(cls, space: FeatureSpace) -> Self:
-        return cls(Labelled.blank(space, SIZE), np.int32(0))
+    def add(self, new: Examples, chosen: jax.Array, key: jax.Array) -> Self:
+        """Take in the chosen examples, and any that correct a remembered one with the same key."""
+        same = (new.key[:, None] == self.kept.key) & (self.kept.key != 0)
+        corrects = same.any(axis=1)
+        added = chosen & ~corrects
+        free = self.filled + jnp.cumsum(added) - 1
+        slot = jnp.where(free < tuning.MEMORY, free, self._evicted(len(added), key))
+        slot = jnp.select([corrects, added], [same.argmax(axis=1), slot], tuning.MEMORY)
+        filled = jnp.minimum(self.filled + added.sum(), tuning.MEMORY)
+        return type(self)(overwritten(self.kept, slot, new), filled)
 
-    def admit(self, new: Labelled, chosen: jax.Array, seed: jax.Array) -> Self:
-        free = self.filled + jnp.cumsum(chosen) - 1
-        slot = jnp.where(free < SIZE, free, self._victims(len(chosen), seed))
-        stored = self._store(new, jnp.where(chosen, slot, SIZE))
-        return type(self)(stored, jnp.minimum(self.filled + chosen.sum(), SIZE))
-
-    def correct(self, new: Labelled) -> tuple[Self, jax.Array]:
-        """Overwrite the rows that have the same keys as new ones. Also returns which new rows did so."""
-        same = (new.key[:, None] == self.kept.key) & (self.kept.key != INLINE)
-        slot = jnp.where(same, np.arange(SIZE), SIZE).min(axis=1)
-        return self._replace(kept=self._store(new, slot)), slot < SIZE
-
-    def _store(self, new: Labelled, slot: jax.Array) -> Labelled:
-        # Of the rows that drew one slot, the same one must win in every column.
-        slot = jnp.where(jnp.triu(slot[:, None] == slot, 1).any(axis=1), SIZE, slot)
-        return jax.tree.map(lambda kept, column: kept.at[slot].set(column, mode="drop"), self.kept, new)
-
-    def _victims(self, count: int, seed: jax.Array) -> jax.Array:
-        """Of two rows drawn at random, the one whose class has more rows here."""
-        label, attack_class = self.kept.rows.label, self.kept.rows.attack_class
-        kind = jnp.where(label == ATTACK, attack_class + 2, 0)
-        crowd = jnp.where(label == UNKNOWN, SIZE, jnp.bincount(kind, length=CLASS_SLOTS + 2)[kind])
-        first, second = (uniform(seed, (2, count), 5) * SIZE).astype(jnp.int32)
+    def _evicted(self, count: int, key: jax.Array) -> jax.Array:
+        """Of two examples drawn at random, the one whose class has more here."""
+        kind = jnp.where(self.kept.rows.label == ATTACK, self.kept.rows.attack_class + 2, 0)
+        crowd = jnp.where(self.kept.labelled, jnp.bincount(kind, length=CLASS_SLOTS + 2)[kind], tuning.MEMORY)
+        first, second = (uniform(key, (2, count), 5) * tuning.MEMORY).astype(jnp.int32)
         return jnp.where(crowd[first] >= crowd[second], first, second)
+
+
+def distances(scaler: Any, rows: Any, others: Any) -> Any:
+    """Squared, [rows, others], in NumPy or JAX. A category that differs adds 2, as one-hot columns do."""
+    these, those = scaler.scale(rows.numeric), scaler.scale(others.numeric)
+    numbers = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
+    return abs(numbers) + category_distances(rows, others)
+
+
+def category_distances(rows: Any, others: Any) -> Any:
+    return 2 * sum(
+        rows.codes[:, place, None] != others.codes[:, place] for place in range(rows.codes.shape[1])
+    )

@@ -1,225 +1,124 @@
-"""The half of `adaptive` that needs no labels.
+"""The half of `adaptive` that needs no labels: test a chunk, then train on what was normal in it.
 
-    score = sqrt(error / limit * max(1, boost))
-    boost = (|departure|^2 + c) / (|departure - echo|^2 + c)
+    score = |residual| * max(1, boost) / threshold
+    boost^2 = (|residual|^2 + c) / (|residual - mean residual|^2 + c)
 
-The error is the autoencoder's. The echo is the mean departure from normal of the last few chunks,
-so the boost is large for a record that is odd in the same way as many just before it. In a table,
-`landmarks` raises the error further while many of the records that would pass are new in kind.
-
-The model stands still between reviews. At each, a sample of the records since the last one is
-judged as a whole, and the model is fitted again once enough of them have been taken as normal.
+The mean residual is a moving average over the last few chunks, so the boost is large for a record
+that is odd in the same way as many just before it. c is about a normal record's squared residual.
 
 Known weakness: what is there during warm-up, or arrives slowly enough, is taken as normal.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
-from streamids.detectors.adaptive import admission
-from streamids.detectors.adaptive.landmarks import CROWD, Landmarks, Points
-from streamids.detectors.adaptive.limits import limit
-from streamids.detectors.adaptive.normality import RATE_FOR_LEARNING, Normality, Trainer
-from streamids.detectors.adaptive.sample import RECENT, SIZE, Recent, Sample
-from streamids.detectors.adaptive.units import column_owners, to_logs
-from streamids.detectors.contract import CHUNK, Explanation
+from streamids.detectors.adaptive import tuning
+from streamids.detectors.adaptive.denoiser import Denoiser
+from streamids.detectors.adaptive.drift import DriftChart
+from streamids.detectors.adaptive.reservoir import Reservoir
+from streamids.detectors.adaptive.scaler import column_owners, columns_of
+from streamids.detectors.adaptive.threshold import Histogram
+from streamids.detectors.contract import CHUNK
 from streamids.detectors.noise import next_key, seed_key
 from streamids.detectors.products import row_sums
-from streamids.detectors.settings import DetectorSettings
-from streamids.features.space import FeatureSpace, Rows
-from streamids.formats.records import BENIGN, FLOW
-
-WARM_UP = 1000
-# Where most records cannot be learnt, warm-up ends after this many, with what there is.
-LONGEST_WARM_UP = 4000
-# No model is trusted on fewer records. A shorter baseline only counts towards the warm-up.
-FEWEST = 200
-# After a cold start, much that is ordinary has yet to be seen: until this age the limits are wider.
-YOUTH, YOUTH_MARGIN = 10_000, 1.7
-ECHO_RATE = 0.3
-# The constant in the boost: this share of the usual departure, and a little for traffic that never varies.
-ECHO_DAMPING, LEAST_DAMPING = 0.15, 0.02
-# Chunks between reviews: a quarter of the model's age, within these bounds.
-SHORTEST_PERIOD, LONGEST_PERIOD = 4, 32
-# A fit costs as much as scoring thousands of records, so it waits for this many, unless the mean
-# error rises this far.
-MOST_UNFITTED, LAGGING = 16_000, 1.15
-DRIFT_SHARE = 0.1
+from streamids.features.space import FeatureSpace
+from streamids.formats.records import BENIGN, UNKNOWN
 
 
-class Watch(NamedTuple):
-    """What the compiled loop reads and writes."""
+class Tested(NamedTuple):
+    residual: jax.Array
+    error: jax.Array
+    """The score before it is divided by a threshold."""
 
-    model: Normality
-    ready: Any
-    echo: Any
-    recent: Recent
-    period: Any
-    elapsed: Any
+
+class Novelty(NamedTuple):
+    denoiser: Denoiser
+    reservoir: Reservoir
+    errors: Histogram
+    chart: DriftChart
+    mean_residual: Any
     key: Any
-    landmarks: Landmarks | None
+    seen: Any = np.float32(0)
 
-
-class History(NamedTuple):
-    """What only reviews use."""
-
-    sample: Sample
-    primed: Any
-    seen: Any
-    unfitted: Any
-    """Records taken as normal since the last fit."""
-    accepted_level: Any
-    level: Any
-    unusual_share: Any
-    held: Any
-
-
-class Novelty:
-    def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
-        self._space, self._seed = space, settings.seed
-        self._trainer = Trainer(space)
-        self._false_alarm_rate = settings.adaptive.false_alarm_rate
-
-    def init(self) -> tuple[Watch, History]:
-        model, echo = Normality.untrained(self._space, self._seed), np.zeros(self._space.width, np.float32)
-        recent, key = Recent.empty(self._space), seed_key(self._seed)
-        landmarks = None if self._space.layout == FLOW.name else Landmarks.empty(self._space)
-        watch = Watch(model, np.False_, echo, recent, np.int32(2), np.int32(0), key, landmarks)
-        zero, one = np.float32(0), np.float32(1)
-        return watch, History(Sample.empty(self._space), np.False_, zero, zero, one, one, zero, np.False_)
-
-    def score(self, watch: Watch, chunk: Any) -> tuple[jax.Array, Any]:
-        """Return scores whose threshold is 1, and the work that `observe` needs."""
-        logs = to_logs(self._space, chunk.numeric)
-        errors, departure = watch.model.compare(self._space, logs, chunk.codes)
-        error, damping = row_sums(errors), ECHO_DAMPING * watch.model.usual_departure + LEAST_DAMPING
-        alone, together = (row_sums(part**2) + damping for part in (departure, departure - watch.echo))
-        boosted = error * jnp.maximum(alone / together, 1)
-        usual_limit = limit(watch.model.tail, RATE_FOR_LEARNING)
-        flagged = boosted >= usual_limit
-        if watch.landmarks:
-            # Only the part below the limit grows, so that a crowd alone gives no flood's score.
-            boosted += (watch.landmarks.boost() - 1) * jnp.minimum(boosted, usual_limit)
-        score = jnp.sqrt(boosted / limit(watch.model.tail, self._false_alarm_rate))
-        return score, (logs, error, boosted, departure, flagged)
-
-    def observe(self, watch: Watch, chunk: Any, work: Any, label: jax.Array, excused: jax.Array) -> Watch:
-        """`excused` are the rows whose scores were lowered by labels on others like them."""
-        logs, error, boosted, departure, flagged = work
-        surprise = jnp.sqrt(boosted / limit(watch.model.tail, RATE_FOR_LEARNING)) * watch.ready
-        telltale, level = admission.has_telltale(self._space, chunk.numeric), error / watch.model.usual_error
-        seen = Recent(logs, chunk.codes, chunk.hosts, label, telltale, level, surprise)
-        mean = (label != BENIGN).astype(jnp.float32) @ departure / CHUNK
-        echo = watch.echo + ECHO_RATE * (mean - watch.echo)
-        if watch.landmarks:
-            points, benign = Points.of(self._space, logs, chunk.codes), (label == BENIGN) | excused
-            landmarks = watch.landmarks.observe(watch.model.units, points, benign, flagged, watch.key)
-            watch = watch._replace(landmarks=landmarks)
-        return watch._replace(
-            recent=watch.recent.write(
-                seen, watch.elapsed * jnp.minimum(RECENT // watch.period, CHUNK), watch.key
-            ),
-            echo=echo * watch.ready,
-            elapsed=watch.elapsed + 1,
-            key=next_key(watch.key),
+    @classmethod
+    def untrained(cls, space: FeatureSpace, seed: int) -> Self:
+        denoiser, mean_residual = Denoiser.untrained(space, seed), np.zeros(space.width, np.float32)
+        return cls(
+            denoiser, Reservoir.empty(space), Histogram.empty(), DriftChart(), mean_residual, seed_key(seed)
         )
 
-    def rows_until_review(self, watch: Watch) -> int:
-        return (int(watch.period) - int(watch.elapsed)) * CHUNK
+    @property
+    def ready(self) -> Any:
+        return (self.seen >= tuning.WARM_UP) & (self.reservoir.offered >= tuning.FEWEST)
 
-    def review(self, watch: Watch, history: History) -> tuple[Watch, History]:
-        period = int(watch.period)
-        kept = period * min(RECENT // period, CHUNK)
-        recent = Recent._make(np.asarray(column)[:kept] for column in watch.recent)
-        decision = admission.decide(
-            recent,
-            np.asarray(history.sample.clients),
-            float(history.accepted_level),
-            period * CHUNK,
-            young=_is_young(history),
-            strangers=_strangers(watch),
-        )
-        admitted = [column[decision.admitted] for column in (recent.logs, recent.codes, recent.hosts[:, 0])]
-        weight = period * CHUNK / kept
-        sample = history.sample.add(admitted, weight, np.random.default_rng(int(watch.key)))
-        history = history._replace(
-            sample=sample,
-            seen=np.float32(history.seen + period * CHUNK),
-            unfitted=np.float32(history.unfitted + weight * decision.admitted.sum()),
-            accepted_level=np.float32(decision.accepted_level),
-            level=np.float32(decision.level if watch.ready else 1),
-            unusual_share=np.float32(np.mean(recent.surprise >= 1)),
-            held=np.bool_(decision.held),
-        )
-        stale = history.unfitted >= min(sample.stands_for / 6, MOST_UNFITTED)
-        lagging = decision.level >= LAGGING and not decision.held
-        if (decision.admitted.any() and (stale or lagging)) or (not watch.ready and _progress(history) >= 1):
-            return self._refit(watch, history, Points.of(self._space, *admitted[:2]))
-        return _next_period(watch, history), history
+    @property
+    def held(self) -> Any:
+        """A young model knows too little to call a change abrupt."""
+        return self.chart.holds_learning & ~self.reservoir.young
 
-    def prime(self, baseline: Rows) -> tuple[Watch, History]:
-        watch, history = self.init()
-        random = np.random.default_rng(self._seed)
-        rows = baseline.take(random.permutation(baseline.size)[:SIZE])
-        logs = np.asarray(to_logs(self._space, jnp.asarray(rows.numeric)))
-        sample = history.sample.add(
-            (logs, rows.codes, rows.hosts[:, 0]), baseline.size / max(rows.size, 1), random
-        )
-        history = history._replace(sample=sample, primed=np.bool_(baseline.size >= FEWEST))
-        return (
-            self._refit(watch, history, Points.of(self._space, logs, rows.codes))
-            if rows.size
-            else (watch, history)
+    def test(self, space: FeatureSpace, rows: Any) -> Tested:
+        residual = self.denoiser.residual(space, rows)
+        return Tested(residual, self._boosted(residual, self.mean_residual))
+
+    def _boosted(self, residual: jax.Array, mean: jax.Array) -> jax.Array:
+        alone, together = row_sums(residual**2), row_sums((residual - mean) ** 2)
+        usual = self.errors.quantile(0.5) ** 2 + tuning.LEAST_THRESHOLD**2
+        return jnp.sqrt(alone * jnp.maximum((alone + usual) / (together + usual), 1))
+
+    def train(self, space: FeatureSpace, rows: Any, tested: Tested) -> Self:
+        """Rows labelled benign are learnt whatever they score, and those labelled attacks never."""
+        benign = rows.label == BENIGN
+        mean_residual = (self.ready & ~benign) / CHUNK @ tested.residual
+        # With hindsight the chunk boosts itself, so the start of a flood is not learnt before it is flagged.
+        error = jnp.maximum(tested.error, self._boosted(tested.residual, mean_residual))
+        score = error / self.errors.threshold(tuning.DEFAULT_RATE) * self.ready
+        in_tail = self.ready & (tested.error > self.errors.quantile(tuning.TAIL))
+        eligible = benign | ((rows.label == UNKNOWN) & ~_indicated(space, rows))
+        normal = benign | (eligible & (score < 1) & ~(self.held & in_tail))
+        mild = eligible & ~normal & (score < tuning.MILD)
+
+        # With no anomalies the tail would look ever shorter; with all, an attack would stretch it.
+        counted = (normal + mild / mild.sum().clip(1)) * ~self.held
+        reservoir = self.reservoir.add(rows, normal, mild, self.key)
+        seen = self.seen + CHUNK
+
+        def step(number: jax.Array, denoiser: Denoiser) -> Denoiser:
+            key = next_key(self.key) + number.astype(jnp.uint32)
+            return denoiser.step(columns_of(space, reservoir.batch(rows, normal, key)), key)
+
+        # The steps fall in proportion to the records seen, to one a chunk.
+        steps = (tuning.FIRST_STEPS * tuning.WARM_UP / seen).clip(1, tuning.FIRST_STEPS).astype(jnp.int32)
+        return type(self)(
+            lax.fori_loop(0, steps * (reservoir.offered > 0), step, self.denoiser),
+            reservoir,
+            self.errors.add(tested.error, counted),
+            self.chart.add(in_tail & eligible & ~benign, ~benign & (score >= tuning.MILD)),
+            self.mean_residual + tuning.SMOOTHING * (mean_residual - self.mean_residual),
+            next_key(self.key),
+            seen,
         )
 
-    def explain(self, watch: Watch, chunk: Any) -> Explanation:
-        return watch.model.explain(self._space, to_logs(self._space, chunk.numeric), chunk.codes)
-
-    def status(self, watch: Watch, history: History) -> dict[str, Any]:
-        strangers = _strangers(watch)
-        drift = bool(
-            history.level >= admission.ABRUPT or history.unusual_share >= DRIFT_SHARE or strangers > CROWD
-        )
-        names = self._space.numeric + self._space.categorical
-        shifts = np.bincount(column_owners(self._space), np.asarray(watch.echo) ** 2)
+    def status(self, space: FeatureSpace) -> dict[str, Any]:
+        chart, mean_residual = jax.tree.map(np.asarray, (self.chart, self.mean_residual))
+        shifts = np.bincount(column_owners(space), mean_residual**2)
+        moved = [(space.numeric + space.categorical)[place] for place in np.argsort(-shifts)[:3]]
+        offered = float(self.reservoir.offered)
         return {
-            "warm_up": 1.0 if watch.ready else min(_progress(history, int(watch.elapsed) * CHUNK), 0.99),
-            "drift": drift,
-            "drift_level": round(float(history.level), 2),
-            "drift_features": [names[place] for place in np.argsort(-shifts)[:3]] if drift else [],
-            "learning_held": bool(history.held),
-        } | ({"strangers": round(strangers, 2)} if watch.landmarks else {})
-
-    def _refit(self, watch: Watch, history: History, latest: Points) -> tuple[Watch, History]:
-        margin = YOUTH_MARGIN if _is_young(history) else 1
-        model = self._trainer.fit(
-            watch.model, history.sample, watch.key, afresh=not watch.ready, margin=margin
-        )
-        watch = watch._replace(model=model, ready=np.bool_(_progress(history) >= 1))
-        if watch.landmarks and not _is_young(history):
-            sample, random = history.sample, np.random.default_rng(int(watch.key))
-            normal = Points.of(self._space, sample.logs, sample.codes).take(slice(int(sample.size)))
-            watch = watch._replace(landmarks=watch.landmarks.extend(model, normal, latest, random))
-        return _next_period(watch, history), history._replace(unfitted=np.float32(0))
+            "warm_up": min(float(self.seen) / tuning.WARM_UP, offered / tuning.FEWEST, 1.0),
+            "drift": bool(chart.drifting),
+            "drift_level": round(float(chart.tail + chart.gross) / tuning.TAIL, 2),
+            "drift_features": moved if chart.drifting else [],
+            "learning_held": bool(chart.holds_learning) and offered >= tuning.YOUTH,
+        }
 
 
-def _progress(history: History, unreviewed: int = 0) -> float:
-    size = int(history.sample.size)
-    at_the_latest = min(float(history.seen) / LONGEST_WARM_UP, size / FEWEST)
-    return max(float(history.primed), (size + unreviewed) / WARM_UP, at_the_latest)
-
-
-def _strangers(watch: Watch) -> float:
-    return float(watch.landmarks.strangers) if watch.landmarks else 0
-
-
-def _is_young(history: History) -> bool:
-    return not history.primed and history.sample.stands_for < YOUTH
-
-
-def _next_period(watch: Watch, history: History) -> Watch:
-    period = np.clip(history.sample.stands_for // (4 * CHUNK), SHORTEST_PERIOD, LONGEST_PERIOD)
-    return watch._replace(period=np.int32(period), elapsed=np.int32(0))
+def _indicated(space: FeatureSpace, rows: Any) -> jax.Array:
+    """Some attacks build up by degrees, and only their indicators keep them from being followed as change."""
+    indicated = jnp.zeros(CHUNK, bool)
+    for place, level in space.indicators:
+        indicated |= rows.numeric[:, place] > level
+    return indicated

@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
+from streamids.detectors.adaptive.tuning import DEFAULT_RATE
 from streamids.settings import Settings
 
 
 class AdaptiveSettings(Settings):
     false_alarm_rate: float = Field(
-        0.001, gt=0, lt=0.5, description="adaptive: share of ordinary flows that may be flagged."
+        DEFAULT_RATE, gt=0, lt=0.5, description="adaptive: share of ordinary flows that may be flagged."
     )

@@ -1,190 +1,111 @@
-"""The half of `adaptive` that learns from labels, and asks for them."""
+"""The half of `adaptive` that learns from labels, and asks for them. With none, its models do not run."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from numpy.typing import NDArray
 
-from streamids.compiling import compiled
-from streamids.detectors.adaptive import lessons, overrule, requests
-from streamids.detectors.adaptive.head import Head, embed, predict
-from streamids.detectors.adaptive.memory import INLINE, Labelled, Memory
-from streamids.detectors.adaptive.replay import study
-from streamids.detectors.adaptive.standardise import Moments, log_scale
-from streamids.detectors.contract import CHUNK, FREE_LABELS, Scores
+from streamids.detectors.adaptive import overrule, pinned, requests, tuning
+from streamids.detectors.adaptive.classifier import Classifier, embed, losses
+from streamids.detectors.adaptive.memory import Examples, Memory
+from streamids.detectors.adaptive.scaler import Scaler
+from streamids.detectors.contract import CHUNK, FREE_LABELS
 from streamids.detectors.noise import next_key, seed_key, uniform
 from streamids.detectors.settings import DetectorSettings
-from streamids.features.space import CLASS_SLOTS, NO_CLASS, FeatureSpace, Rows
+from streamids.features.space import CLASS_SLOTS, FeatureSpace
 from streamids.formats.records import ATTACK, UNKNOWN
 
 
-class Opinion(NamedTuple):
-    """What the label-free half makes of a chunk."""
-
-    score: Any
-    threshold: Any
-    warming_up: Any
-
-
-class Verdict(NamedTuple):
-    scores: Any
-    novelty: Any
-    """The label-free score over its threshold, or 0 during its warm-up."""
+class Judged(NamedTuple):
+    ruling: overrule.Ruling
     logits: Any
-    doubt: Any
+    warming_up: Any
     trusted: Any
 
-    @property
-    def novel(self) -> Any:
-        return self.novelty >= 1
 
-
-class SupervisedState(NamedTuple):
-    moments: Moments
-    normal: Moments
-    """Of the traffic that the label-free half passes."""
-    head: Head
+class Supervised(NamedTuple):
+    classifier: Classifier
     memory: Memory
-    pinned: Labelled
-    trusted: Any
-    """The head has a say."""
-    credit: Any
-    seen: Any
-    seed: Any
+    pinned: Examples
+    key: Any
+    trusted: Any = np.False_
+    """The classifier has a say."""
+    credit: Any = np.float32(0)
+    seen: Any = np.int32(0)
+    """Records, up to FREE_LABELS."""
 
+    @classmethod
+    def untrained(cls, space: FeatureSpace, seed: int) -> Self:
+        memory, pinned = Memory(Examples.blank(space, tuning.MEMORY)), Examples.blank(space, tuning.PINNED)
+        return cls(Classifier.untrained(space, seed), memory, pinned, seed_key(seed + 1))
 
-class Supervised:
-    """With no labels its verdict is the opinion that it is given, and its models do not run."""
+    def judge(self, space: FeatureSpace, scaler: Scaler, rows: Any, novelty: Any, warming_up: Any) -> Judged:
+        # Once labels come, half the requests are for the ordinary rows that the classifier lacks.
+        ask_ordinary = (self.memory.filled > 0) & (uniform(self.key, (), 8) < 0.5)
+        kept, unaided = self.memory.kept, overrule.by_novelty(novelty, ask_ordinary)
 
-    def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
-        self.space = space
-        self.settings = settings
-        self._study_late = compiled(self._studied_late, space)
-
-    def init(self) -> SupervisedState:
-        return SupervisedState(
-            moments=Moments.empty(len(self.space.numeric)),
-            normal=Moments.empty(len(self.space.numeric)),
-            head=Head.untrained(self.space, self.settings.seed),
-            memory=Memory.empty(self.space),
-            pinned=Labelled.blank(self.space, lessons.SIZE),
-            trusted=np.False_,
-            credit=np.float32(0),
-            seen=np.int32(0),
-            seed=seed_key(self.settings.seed + 1),
-        )
-
-    def judge(self, state: SupervisedState, chunk: Any, opinion: Opinion) -> Verdict:
-        ratio = opinion.score / opinion.threshold
-        no_logits = jnp.zeros(CHUNK), jnp.zeros((CHUNK, CLASS_SLOTS))
-        ruling, logits, warming_up, trusted = lax.cond(
-            state.memory.filled > 0,
-            lambda: self._rule(state, chunk, ratio, opinion.warming_up),
-            lambda: (overrule.by_novelty(ratio), no_logits, opinion.warming_up, state.trusted),
-        )
-        anomaly = (ruling.score >= 1) & ~warming_up
-        likely = jnp.where(anomaly, ruling.attack_class, NO_CLASS)
-        fields: Any = ruling.score * opinion.threshold, opinion.threshold, anomaly, warming_up, likely, False
-        return Verdict(
-            Scores(*fields), jnp.where(opinion.warming_up, 0, ratio), logits, ruling.doubt, trusted
-        )
-
-    def learn(self, state: SupervisedState, chunk: Any, verdict: Verdict) -> tuple[SupervisedState, Any, Any]:
-        """Return the new state, the rows requested, and the labels that the detector may see."""
-        credit, requested = requests.choose(
-            state.credit, self.settings.label_budget, verdict.doubt, state.seed
-        )
-        visible = {"all": True, "requested": requested | (state.seen < FREE_LABELS), "none": False}
-        shown = visible[self.settings.inline_labels]
-        rows = chunk._replace(
-            numeric=log_scale(self.space, chunk.numeric),
-            label=jnp.where(shown, chunk.label, UNKNOWN),
-            attack_class=jnp.where(shown, chunk.attack_class, NO_CLASS),
-        )
-        state = state._replace(
-            moments=state.moments.update(rows.numeric, jnp.ones(CHUNK, bool)),
-            normal=state.normal.update(rows.numeric, ~verdict.novel),
-            trusted=verdict.trusted,
-            credit=credit,
-            seen=jnp.minimum(state.seen + CHUNK, FREE_LABELS),
-            seed=next_key(state.seed),
-        )
-        if self.settings.inline_labels != "none":
-            new = Labelled(rows, jnp.full(CHUNK, INLINE), verdict.novelty)
-            misjudged = verdict.scores.anomaly != (rows.label == ATTACK)
-            head, memory = lax.cond(
-                jnp.any(rows.label != UNKNOWN),
-                lambda: self._studied(state, new, verdict.logits, misjudged=misjudged),
-                lambda: (state.head, state.memory),
+        def with_labels() -> Judged:
+            logits = self.classifier.logits(embed(space, scaler, rows))
+            trusted = lax.cond(self.trusted, lambda: True, lambda: overrule.has_seen_enough(kept, scaler))
+            # Labelled attacks end the warm-up. Until the other half is ready, the classifier rules alone.
+            alone = warming_up & trusted & jnp.any(kept.rows.label == ATTACK)
+            ruling = lax.cond(
+                trusted,
+                lambda: overrule.by_classifier(novelty * ~alone, logits, kept, scaler, rows),
+                lambda: unaided,
             )
-            state = state._replace(head=head, memory=memory)
-        return state, requested, rows.label
+            ruling = pinned.consult(ruling, self.pinned, scaler, rows)
+            return Judged(ruling, logits, warming_up & ~alone, trusted)
 
-    def teach(
-        self, state: SupervisedState, examples: Rows, keys: Sequence[int], novelty: NDArray[Any]
-    ) -> SupervisedState:
-        """`novelty` is as in `Verdict`. An example whose label is UNKNOWN withdraws the one with its key."""
-        given = Labelled(examples, np.asarray(keys, np.int32), novelty.astype(np.float32))
-        latest = np.sort(np.fromiter({key: place for place, key in enumerate(keys)}.values(), np.intp))
-        for start in range(0, len(latest), CHUNK):
-            newest_first = given.take(latest[start : start + CHUNK][::-1])
-            count = len(newest_first.key)
-            padded = newest_first.followed_by(Labelled.blank(self.space, CHUNK - count))
-            head, memory, seed, scaled = self._study_late(state, padded)
-            newer, normal = jax.tree.map(np.asarray, (scaled, state.normal))
-            pinned = lessons.pin(state.pinned, newer.take(slice(count)), normal)
-            state = state._replace(head=head, memory=memory, pinned=pinned, seed=seed)
-        return state
+        without = Judged(unaided, jnp.zeros((CHUNK, 1 + CLASS_SLOTS)), warming_up, self.trusted)
+        judged: Judged = lax.cond(self.memory.filled > 0, with_labels, lambda: without)
+        return judged
 
-    def status(self, state: SupervisedState) -> dict[str, Any]:
-        pinned = int(np.sum(np.asarray(state.pinned.rows.label) != UNKNOWN))
-        status: dict[str, Any] = {"classifier": bool(state.trusted), "pinned_labels": pinned}
-        if state.trusted and ATTACK in np.asarray(state.memory.kept.rows.label):
-            status["warm_up"] = 1.0
-        return status
+    def request(self, judged: Judged, label: Any, settings: DetectorSettings) -> tuple[Self, Any, Any]:
+        """Return the state for the next chunk, the rows requested, and the labels that may be seen."""
+        acquisition = judged.ruling.acquisition
+        credit, requested = requests.choose(self.credit, settings.label_budget, acquisition, self.key)
+        visible = {"all": True, "requested": requested | (self.seen < FREE_LABELS), "none": False}
+        label = jnp.where(visible[settings.inline_labels], label, UNKNOWN)
+        # Labels on most of a chunk in warm-up are not those of alerts alone.
+        trusted = judged.trusted | (judged.warming_up & ((label != UNKNOWN).mean() > 0.5))
+        seen = jnp.minimum(self.seen + CHUNK, FREE_LABELS)
+        state = self._replace(trusted=trusted, credit=credit, seen=seen, key=next_key(self.key))
+        return state, requested, label
 
-    def _rule(self, state: SupervisedState, chunk: Any, novelty: jax.Array, warming_up: jax.Array) -> Any:
-        rows, kept = chunk._replace(numeric=log_scale(self.space, chunk.numeric)), state.memory.kept
-        standard = state.moments.standardise(rows.numeric)
-        logits = predict(state.head.network, embed(standard, rows.codes, self.space.slots))
-        trusted = lax.cond(state.trusted, lambda: True, lambda: overrule.has_seen_enough(kept, state.normal))
-        # Labelled attacks end the warm-up. Until the label-free half is ready, the head rules alone.
-        alone = warming_up & trusted & jnp.any(kept.rows.label == ATTACK)
+    def train(self, space: FeatureSpace, scaler: Scaler, new: Examples, logits: Any, flagged: Any) -> Self:
+        """Learn a chunk of examples by experience replay. They replace any remembered ones with their keys.
 
-        def by_head() -> overrule.Ruling:
-            neighbours = overrule.nearest_labelled(kept, state.moments, standard, rows.codes)
-            return overrule.by_head(jnp.where(alone, 0, novelty), logits, *neighbours)
-
-        # Until the head has a say, most requests are for the ordinary rows that it lacks.
-        ask_ordinary = uniform(state.seed, (), 8) < 0.75
-        ruling = lax.cond(trusted, by_head, lambda: overrule.by_novelty(novelty, ask_ordinary))
-        flagged, pinned = ruling.score >= 1, state.pinned
-        any_pinned = jnp.any(pinned.rows.label != UNKNOWN)
-        ruling = lax.cond(
-            lax.cond(any_pinned, lambda: lessons.may_apply(pinned, rows, flagged), lambda: False),
-            lambda: overrule.by_lessons(
-                ruling, *lessons.recall(pinned, state.normal, rows, flagged, trusted)
-            ),
-            lambda: ruling,
+        The effort follows the errors: once the memory is full, many labels that it got right cost no step.
+        """
+        hard = losses(logits, new.rows) > tuning.HARD_LOSS
+        telling = new.labelled & (hard | (flagged != (new.rows.label == ATTACK)))
+        young, few = self.memory.filled < FREE_LABELS, new.labelled.sum() <= tuning.KEPT_EASY
+        share = jnp.where(telling, tuning.KEPT_HARD / telling.sum(), tuning.KEPT_EASY / new.labelled.sum())
+        chosen = new.labelled & (young | (uniform(self.key, (CHUNK,), 4) < share))
+        state = self._replace(memory=self.memory.add(new, chosen, self.key))
+        steps = jnp.select(
+            [young & ~few, hard.any(), few | (self.memory.filled < tuning.MEMORY)],
+            [tuning.FIRST_STEPS, tuning.STEPS_IF_HARD, 1],
         )
-        return ruling, logits, warming_up & ~alone, trusted
+        return state.replay(space, scaler, steps, new.rows, chosen)
 
-    def _studied(
-        self, state: SupervisedState, new: Labelled, logits: Any, **marks: Any
-    ) -> tuple[Head, Memory]:
-        return study(
-            state.head, state.memory, state.moments, self.space.slots, new, logits, state.seed, **marks
-        )
+    def replay(self, space: FeatureSpace, scaler: Scaler, steps: Any, new: Any, fresh: Any) -> Self:
+        """Take steps on the `fresh` rows of a chunk, with remembered examples in the place of the others."""
 
-    def _studied_late(self, state: SupervisedState, new: Labelled) -> tuple[Head, Memory, Any, Labelled]:
-        new = new._replace(rows=new.rows._replace(numeric=log_scale(self.space, new.rows.numeric)))
-        memory, stored = state.memory.correct(new)
-        inputs = embed(state.moments.standardise(new.rows.numeric), new.rows.codes, self.space.slots)
-        state = state._replace(memory=memory, seed=next_key(state.seed))
-        misjudged = (new.novelty >= 1) != (new.rows.label == ATTACK)
-        logits = predict(state.head.network, inputs)
-        return *self._studied(state, new, logits, misjudged=misjudged, stored=stored), state.seed, new
+        def step(number: jax.Array, classifier: Classifier) -> Classifier:
+            draw = uniform(self.key + number.astype(jnp.uint32), (CHUNK,), 6)
+            remembered = self.memory.kept.rows.take((draw * self.memory.filled).astype(jnp.int32))
+            batch = jax.tree.map(lambda one, other: jnp.where(fresh, one.T, other.T).T, new, remembered)
+            return classifier.step(embed(space, scaler, batch), batch)
+
+        classifier = lax.fori_loop(0, steps, step, self.classifier)
+        return self._replace(classifier=classifier, key=next_key(self.key))
+
+    def status(self) -> dict[str, Any]:
+        trusted, kept = bool(self.trusted), np.asarray(self.memory.kept.rows.label)
+        pinned = int(np.sum(np.asarray(self.pinned.rows.label) != UNKNOWN))
+        status = {"classifier": trusted, "pinned_labels": pinned}
+        return status | ({"warm_up": 1.0} if trusted and ATTACK in kept else {})
