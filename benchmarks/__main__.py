@@ -8,7 +8,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-SPEED = ("speed", "commands", "formats", "features")
+SPEED = ("speed", "commands", "formats", "features", "host_view")
 DETECTION = ("hunting", "label_free", "labelled", "injected", "alerts", "peers")
 GROUPS = {"performance": SPEED, "detection": DETECTION}
 
