@@ -15,6 +15,7 @@ from confluent_kafka import Producer
 from playwright.sync_api import expect
 
 from streamids.alerts.shapes import shaped
+from tests.apache_kafka.deployment import wait_for
 from tests.conftest import ROOT
 from tests.programs import fetch, streamids
 from tests.web.inputs import alert, listing, metrics, request, revised, sample, tls_proxy
@@ -171,12 +172,46 @@ def test_label_requests_stay_put_and_can_be_corrected(shared, page):
     for name in ("Attack", "Benign"):
         row.get_by_role("button", name=name).click()
         expect(row.get_by_role("button", name=name)).to_have_attribute("aria-pressed", "true")
-    assert row.bounding_box() == place
+        assert row.bounding_box() == place
+        expect(row.get_by_role("status")).to_have_text("Saved")
     assert [each["label"] for each in about(shared, "labels", asked)] == ["attack", "benign"]
     page.get_by_role("button", name="Show 1 new").click()
     expect(page.locator("#request-table")).to_contain_text("10.7.0.2")
     page.get_by_role("button", name="answered").click()
     expect(row.get_by_role("button", name="Benign")).to_have_attribute("aria-pressed", "true")
+
+
+@pytest.mark.parametrize("leave", ["close", "reload"])
+def test_an_undone_answer_is_never_sent_and_a_held_one_outlives_the_page(shared, page, leave):
+    hosts = [f"10.8.{len(leave)}.{number}" for number in range(3)]
+    asked = [request(uuid.uuid4().int % 10**9, host) for host in hosts]
+    shared.produce("label-requests", asked)
+    wait_for(lambda: asked[-1]["id"].encode() in fetch(f"{shared.page}api/requests")[1])
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    page.goto(f"{shared.page}#requests")
+    undone, changed, held = (page.locator("tr", has_text=f"{host}:") for host in hosts)
+
+    undone.get_by_role("button", name="Attack").dblclick()
+    undone.get_by_role("button", name="Undo").click()
+    page.keyboard.press("b")
+    expect(undone.locator("[aria-pressed=true]")).to_have_text("Benign")
+    page.keyboard.press("z")
+    expect(undone.locator("[aria-pressed=true]")).to_have_count(0)
+    for name in ("Attack", "Benign"):
+        changed.get_by_role("button", name=name).click()
+    page.clock.run_for(5000)
+    expect(changed.get_by_role("status")).to_have_text("Saved")
+    held.get_by_label("Attack class").fill("probe")
+    held.get_by_label("Attack class").press("Enter")
+    expect(held.get_by_role("button", name="Undo")).to_be_visible()
+    getattr(page, leave)()
+
+    wait_for(lambda: about(shared, "labels", asked[2]))
+    stored = [
+        (each["id"], each["label"], each.get("attack_class")) for each in about(shared, "labels", *asked)
+    ]
+    assert stored == [(asked[1]["id"], "benign", None), (asked[2]["id"], "attack", "probe")]
 
 
 def test_a_rule_is_made_from_an_alert_after_its_preview(shared, page, site):

@@ -60,10 +60,12 @@ export function noteForm({ id }) {
     element("button", {}, "Add note"));
 }
 
-export function labelButtons({ id, label: current }) {
+export const saveLabel = (fields) => save("labels", fields);
+
+export function labelButtons({ id, label: current }, give = saveLabel) {
   const send = (label, named = null) => {
     const isRepeat = current?.label === label && current.attack_class === named && !saving.has(id);
-    if (!isRepeat) save("labels", { id, label, class: named });
+    if (!isRepeat) give({ id, label, attack_class: named });
   };
   const submit = (event) => {
     event.preventDefault();

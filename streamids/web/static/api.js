@@ -13,6 +13,7 @@ export async function call(path, body) {
       method: body ? "POST" : "GET",
       headers: { ...(token && { Authorization: `Bearer ${token}` }), ...(body && { "Content-Type": "application/json" }) },
       body: body && JSON.stringify(body),
+      keepalive: Boolean(body),
       signal: AbortSignal.timeout(1000 * seconds),
     });
     text = await response.text();

@@ -1,6 +1,6 @@
 // Label requests. Rows stay put: new ones wait behind a button, and an answered one stays, to be corrected.
 
-import { labelButtons, outcome } from "./actions.js";
+import { answerControls } from "./answers.js";
 import { call } from "./api.js";
 import { draw } from "./draw.js";
 import { byId, choice, element, table } from "./elements.js";
@@ -10,10 +10,12 @@ import { refresh } from "./refresh.js";
 
 const COLUMNS = [
   ...flowColumns((row) => row.flow),
-  ["Label", (row) => [labelButtons(row), outcome(row.id), row.refusal && element("p", { class: "failure" }, `Refused: ${row.refusal}`)], "answer"],
+  ["Label", (row) => [answerControls(row, drawTable), row.refusal && element("p", { class: "failure" }, `Refused: ${row.refusal}`)], "answer"],
 ];
 
-let shown = [], answered = false;
+let shown = [], answered = false, whenEmpty;
+
+const drawTable = () => draw(byId("request-table"), table(COLUMNS, shown, { key: ({ id }) => id, whenEmpty }));
 
 function list(wantsAnswered) {
   [shown, answered] = [[], wantsAnswered];
@@ -34,8 +36,8 @@ export async function loadRequests() {
       choice("answered", count(requests.length - waiting), answered, () => list(true)),
       element("button", { class: more ? null : "unseen", click: () => list(answered) }, `Show ${count(more)} new`),
     ]);
-    const whenEmpty = loading ? "Loading…" : answered ? "None has been answered." : "The detector has no questions.";
-    draw(byId("request-table"), table(COLUMNS, shown, { key: ({ id }) => id, whenEmpty }));
+    whenEmpty = loading ? "Loading…" : answered ? "None has been answered." : "The detector has no questions.";
+    drawTable();
   };
 }
 
