@@ -127,6 +127,10 @@ def test_health_says_why_nothing_is_detected_and_its_totals_are_the_brokers(depl
     assert sum(charts["throughput"]) * (charts["time"][1] - charts["time"][0]) == pytest.approx(6000, abs=1)
     assert max(filter(None, charts["lag"])) >= 3000
 
+    a_month_on = scenarios.quiet(6000).tail(900).with_columns(pl.col("time") + 30 * 24 * HOUR)
+    send(zeek_lines(a_month_on, labelled=False))
+    expect(problem).to_contain_text(f"On {deployment.topic('flows')}, flow times jumped ahead by 30 days")
+
 
 def test_a_recreated_topic_and_an_emptied_kafka_are_read_from_their_start(new_broker, page, tmp_path):
     def publish(count, verdicts):
