@@ -14,15 +14,11 @@ from streamids.formats.sensors import zeek
 from streamids.formats.settings import FormatSettings
 from tests.formats import fuzz, writers
 from tests.formats.reading import parse, read, read_bytes
+from tests.formats.writers import cloudwatch
 
 CONN = dict(zeek.SENSOR.example)
 GOOD, BAD = orjson.dumps(CONN), orjson.dumps(CONN | {"orig_pkts": -1})
 OTHER = orjson.dumps({"_path": "weird", "ts": 1.0})
-
-
-def cloudwatch(lines, kind="DATA_MESSAGE"):
-    events = [{"id": str(at), "timestamp": 1, "message": line.decode()} for at, line in enumerate(lines)]
-    return orjson.dumps({"messageType": kind, "owner": "1", "logGroup": "flows", "logEvents": events})
 
 
 def pretty(line):

@@ -248,6 +248,11 @@ def in_filebeat(record):
     return {"@timestamp": "2024-01-04T09:00:00.000Z", "log": origin, "message": orjson.dumps(record).decode()}
 
 
+def cloudwatch(lines, kind="DATA_MESSAGE"):
+    events = [{"id": str(at), "timestamp": 1, "message": line.decode()} for at, line in enumerate(lines)]
+    return orjson.dumps({"messageType": kind, "owner": "1", "logGroup": "flows", "logEvents": events})
+
+
 def json_lines(records):
     return b"".join(orjson.dumps(record) + b"\n" for record in records)
 
