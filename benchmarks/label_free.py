@@ -5,7 +5,7 @@ python -m benchmarks.label_free [protocol] [order] [cold] [rates] [--seeds N]
 protocol  ROC-AUC, recall and false positives after a baseline, clean and with 5% attacks in it
 order     the tables' ROC-AUC on eight unkeyed partitions, and all three figures with the rows shuffled
 cold      flows flagged from a cold start: on days with no attack, and on an infected network
-rates     the false-alarm rate that is set against the one that results
+rates     the false-alarm rate that is set against the one that results after warm-up
 """
 
 from collections.abc import Iterable
@@ -47,7 +47,7 @@ def judge(records: Records, seed: int, baseline: Records | None = None, **option
         stream.models[baseline.layout.name].prime(streams.encoded(baseline)[1][0])
     batches = (Parsed([replace(records, frame=part)]) for part in records.frame.iter_slices(BATCH))
     verdicts = pl.concat(stream.process(batch).verdicts for batch in batches)
-    return records.frame.select("label", "attack_class").hstack(verdicts.select("score", "anomaly"))
+    return records.frame.select("label", "attack_class").hstack(verdicts.select("score", "anomaly", "warming_up"))
 
 
 def contaminated(baseline: Records, whole: Records, seed: int, *, in_a_run: bool = False) -> Records:
@@ -139,11 +139,11 @@ def cold(seeds: range) -> None:
 def rates(seeds: range) -> None:
     settings = (0.001, 0.01, 0.05)
     _heading("benign rows, from cold", [f"set {rate}" for rate in settings])
-    for name in ("nsl-kdd", "luflow-quiet", "ctu-sme-11-quiet"):
+    for name in (*streams.ATTACK_FREE, "nsl-kdd"):
         whole = streams.load(name)
         benign = replace(whole, frame=whole.frame.filter(label=BENIGN))
         runs = ([judge(benign, seed, false_alarm_rate=rate) for seed in seeds] for rate in settings)
-        _line(name, [np.mean([flagged(run) for run in each]) for each in runs])
+        _line(name, [np.mean([flagged(run, warming_up=False) for run in each]) for each in runs])
 
 
 def _heading(title: str, columns: Iterable[str]) -> None:

@@ -20,25 +20,25 @@ from streamids.pipeline.settings import StreamSettings
 from streamids.pipeline.stream import Stream
 
 SHUFFLED = "unsw-shuffled"
-# Five long runs of one label: it rewards repeating the last label, so it stays out of the means.
-APART = "unsw"
-NAMES = ("kdd99", "nsl-kdd", SHUFFLED, "ctu-normal-42", "luflow", APART)
-WITH_CLASSES = ("nsl-kdd", SHUFFLED, APART)
+# Direction alone gives its label away, so it stays out of the means.
+LEAKY = "ctu-normal-42"
+NAMES = ("kdd99", "nsl-kdd", SHUFFLED, "luflow", "unsw", LEAKY)
+WITH_CLASSES = ("nsl-kdd", SHUFFLED, "unsw")
 SHARES = {"all labels": 1.0, "1% of labels": 0.01}
 DELAY = 10_000
 
 # The errors that the targets were set against: MOA's Adaptive Random Forest with 10 trees, in an
 # earlier trial. `python -m benchmarks.peers` measures that forest on today's features.
 REFERENCE_FOREST = {
-    1.0: dict(zip(NAMES, (0.32, 0.39, 4.00, 0.61, 0.11, 0.26), strict=True)),
-    0.01: dict(zip(NAMES, (0.66, 3.20, 8.83, 5.50, 1.67, 7.35), strict=True)),
+    1.0: dict(zip(NAMES, (0.32, 0.39, 4.00, 0.11, 0.26, 0.61), strict=True)),
+    0.01: dict(zip(NAMES, (0.66, 3.20, 8.83, 1.67, 7.35, 5.50), strict=True)),
 }
 
 
 def load(name):
     if name != SHUFFLED:
         return streams.load(name)
-    records = streams.load(APART)
+    records = streams.load("unsw")
     order = np.random.default_rng(0).permutation(records.frame.height)
     return Records(records.layout, records.frame[order].with_columns(records.frame["index"]))
 
@@ -117,7 +117,7 @@ def measure(name, share, seeds, late):
 
 
 def ratio_of_means(rows, ours, theirs):
-    return geometric_mean(max(row[ours], 1e-3) / row[theirs] for row in rows if row["stream"] != APART)
+    return geometric_mean(max(row[ours], 1e-3) / row[theirs] for row in rows if row["stream"] != LEAKY)
 
 
 def show(title, rows):
@@ -136,7 +136,7 @@ def main():
         rows = [measure(name, share, range(options.seeds), not options.on_time_only) for name in NAMES]
         show(f"Error in %, {title}", rows)
         ratio = ratio_of_means(rows, "error", "reference forest")
-        print(f"Geometric mean without {APART}: {ratio:.2f} of the reference forest's")
+        print(f"Geometric mean without {LEAKY}: {ratio:.2f} of the reference forest's")
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ def main():
         labelled.show("Error in %, beside the Adaptive Random Forest", rows)
         for share in ("all", "1%"):
             ratio = labelled.ratio_of_means(rows, f"adaptive, {share}", f"forest, {share}")
-            print(f"Geometric mean without {labelled.APART}, {share}: {ratio:.2f} of the forest's")
+            print(f"Geometric mean without {labelled.LEAKY}, {share}: {ratio:.2f} of the forest's")
 
 
 if __name__ == "__main__":

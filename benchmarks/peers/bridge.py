@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.running import pinned
+from streamids.detectors.adaptive.scaler import on_log_scale
 from streamids.formats.records import ATTACK
 
 ROOT = Path(__file__).parents[2]
@@ -27,12 +28,12 @@ def ask(module, job, pin=False, **given):
 
 
 def matrices(space, baseline, stream):
-    """Numbers on a log scale and in the baseline's range, and categories one-hot.
+    """Numbers on the same log scale as `adaptive`'s and in the baseline's range, and categories one-hot.
 
     Categories that neither part holds are left out: they would only slow a peer and dilute its trees.
     """
     rows = baseline.followed_by(stream)
-    numeric = np.nan_to_num(np.sign(rows.numeric) * np.log1p(np.abs(rows.numeric)))
+    numeric = np.nan_to_num(on_log_scale(space, rows).numeric)
     low, high = numeric[: baseline.size].min(0), numeric[: baseline.size].max(0)
     hot = [rows.codes[:, [place]] == np.unique(rows.codes[:, place]) for place in range(len(space.slots))]
     matrix = np.hstack([(numeric - low) / np.where(high > low, high - low, 1), *hot], dtype=np.float64)

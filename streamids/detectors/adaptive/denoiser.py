@@ -16,6 +16,7 @@ from streamids.detectors.adaptive.scaler import Scaler, column_owners, columns_o
 from streamids.detectors.autoencoder import Network, init_network, initial_state
 from streamids.detectors.contract import Explanation
 from streamids.detectors.noise import uniform
+from streamids.detectors.products import weighted
 from streamids.features.space import FeatureSpace
 
 
@@ -31,8 +32,8 @@ class Denoiser(NamedTuple):
 
     def restore(self, inputs: jax.Array) -> jax.Array:
         inner, outer = self.network
-        hidden = jnp.tanh(inputs * self.scaler.familiarity @ inner.weights + inner.bias)
-        restored: jax.Array = hidden @ outer.weights + outer.bias
+        hidden = jnp.tanh(weighted(inputs * self.scaler.familiarity, inner.weights) + inner.bias)
+        restored: jax.Array = weighted(hidden, outer.weights) + outer.bias
         return restored
 
     def residual(self, space: FeatureSpace, rows: Any) -> jax.Array:

@@ -22,7 +22,7 @@ FIRST_STEPS: Final[int] = 30
 """Steps per chunk for a network that has only just begun."""
 RECONSTRUCTION_WEIGHT: Final[float] = 0.8
 """Below 1, so that what is far from the mean still scores a little if it has been learnt."""
-INDICATOR_WEIGHT: Final[float] = 1.75
+INDICATOR_WEIGHT: Final[float] = 1.5
 SMOOTHING: Final[float] = 0.2
 """A chunk's weight in the moving averages of the residual and of the drift test."""
 
