@@ -78,7 +78,10 @@ class Novelty(NamedTuple):
         score = error / self.errors.threshold(tuning.DEFAULT_RATE) * self.ready
         in_tail = self.ready & (tested.error > self.errors.quantile(tuning.TAIL))
         eligible = benign | ((rows.label == UNKNOWN) & ~_indicated(space, rows))
-        normal = benign | (eligible & (score < 1) & ~(self.held & in_tail))
+        # With no client to go by, a bare anomaly gets the benefit of the doubt while anomalies are few.
+        lenient = (rows.hosts[:, 0] == 0) & ((score >= 1).mean() <= tuning.FAR_TAIL)
+        passed = score < jnp.where(lenient, tuning.MILD / 2, 1)
+        normal = benign | (eligible & passed & ~(self.held & in_tail))
         mild = eligible & ~normal & (score < tuning.MILD)
 
         # With no anomalies the tail would look ever shorter; with all, an attack would stretch it.

@@ -20,7 +20,7 @@ FRESH_SHARE: Final[float] = 0.25
 """Of a batch, from the chunk just tested. The rest is replayed."""
 FIRST_STEPS: Final[int] = 30
 """Steps per chunk for a network that has only just begun."""
-RECONSTRUCTION_WEIGHT: Final[float] = 0.8
+RECONSTRUCTION_WEIGHT: Final[float] = 0.83
 """Below 1, so that what is far from the mean still scores a little if it has been learnt."""
 INDICATOR_WEIGHT: Final[float] = 1.5
 SMOOTHING: Final[float] = 0.2
