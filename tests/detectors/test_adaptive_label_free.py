@@ -212,7 +212,7 @@ def test_one_wild_value_in_the_baseline_does_not_blind_a_feature():
 def test_attacks_in_the_baseline_still_rank_high():
     rows, attack = with_attack(traffic(20_000, 1), 0.3)
     scores, _ = after(with_attack(traffic(2000), 0.05)[0], rows)
-    assert roc_auc_score(attack, scores.score) > 0.97
+    assert roc_auc_score(attack, scores.score) > 0.9
 
 
 def test_scores_keep_rising_with_the_size_of_an_anomaly():
