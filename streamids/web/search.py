@@ -49,6 +49,7 @@ def index(alert: dict[str, Any]) -> Index:
 def parse(search: str) -> Test:
     """Every term must match."""
     search = re.sub(r"\bport[ :=]+(?=\d)", "", search.casefold().replace("[.]", "."))
+    search = re.sub(r"\b[a-z]+://([^/?#\s]+)\S*", r"\1", search)
     tests = [(term, _test(term)) for word in search.split() if (term := word.strip(",;\"'()"))]
     return lambda found: all(term in found.identifiers or test(found) for term, test in tests)
 

@@ -162,6 +162,7 @@ def test_a_label_is_sent_once_shows_its_progress_and_says_if_it_failed(shared, p
 
 def test_label_requests_stay_put_and_can_be_corrected(shared, page):
     asked = request(70_001, "10.7.0.1")
+    page.set_viewport_size({"width": 360, "height": 4000})
     shared.produce("label-requests", [asked])
     page.goto(f"{shared.page}#requests")
     page.get_by_role("button", name="waiting").click()
@@ -234,7 +235,7 @@ def test_a_rule_is_made_from_an_alert_after_its_preview(shared, page, site):
     assert wanted.items() <= event["rule"].items()
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(360, "light"), (1000, "dark")])
+@pytest.mark.parametrize(("width", "scheme"), [(320, "light"), (1000, "dark")])
 def test_every_view_fits_its_window_and_can_be_read(shared, page, site, width, scheme):
     host, names = "2001:db8:aaaa:bbbb:cccc:dddd:eeee:1", listing(f"{'x' * 60}.{'y' * 60}.example")
     page.set_viewport_size({"width": width, "height": 800})

@@ -52,6 +52,7 @@ def picture_of(*alerts):
         "10.0.1.1:50000": "one",
         "10.0.1.1:23": "",
         "EVIL.example.": "six",
+        "hxxps://a.evil[.]example/x?y=1 paris": "six",
         "evil": "six",
         "upl paris": "six",
         "T1071 scan": "scan",
