@@ -25,7 +25,7 @@ def iam_login(settings: KafkaSettings) -> dict[str, Any]:
 @lru_cache(maxsize=1)
 def _token(region: str, _period: int) -> tuple[str, float]:
     with needs_extra("aws"):
-        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider  # type: ignore[import-untyped]
+        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
         from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
     try:
         token, expiry_ms = MSKAuthTokenProvider.generate_auth_token(region)
