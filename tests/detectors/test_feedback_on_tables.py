@@ -14,7 +14,7 @@ from streamids.pipeline.settings import StreamSettings
 from streamids.pipeline.stream import Stream
 
 SETTINGS = StreamSettings(formats=FormatSettings(format="table"))
-DAY, NIGHT = (0.497, 0.3, 0.2, 0.003), (0.1, 0, 0, 0.9)
+DAY, NIGHT = (0.5, 0.3, 0.2, 0), (0.1, 0, 0, 0.9)
 FEATURES = 16
 SERVICES = np.random.default_rng(0).normal(8, 1, (4, FEATURES))
 
