@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 SPEED = ("speed", "commands", "formats", "features", "host_view")
-DETECTION = ("hunting", "label_free", "labelled", "injected", "alerts", "peers")
+DETECTION = ("hunting", "label_free", "ablation", "labelled", "injected", "alerts", "peers")
 GROUPS = {"performance": SPEED, "detection": DETECTION}
 
 names = [name for given in sys.argv[1:] or GROUPS for name in GROUPS.get(given, [given])]

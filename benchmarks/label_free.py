@@ -47,7 +47,9 @@ def judge(records: Records, seed: int, baseline: Records | None = None, **option
         stream.models[baseline.layout.name].prime(streams.encoded(baseline)[1][0])
     batches = (Parsed([replace(records, frame=part)]) for part in records.frame.iter_slices(BATCH))
     verdicts = pl.concat(stream.process(batch).verdicts for batch in batches)
-    return records.frame.select("label", "attack_class").hstack(verdicts.select("score", "anomaly", "warming_up"))
+    return records.frame.select("label", "attack_class").hstack(
+        verdicts.select("score", "anomaly", "warming_up")
+    )
 
 
 def contaminated(baseline: Records, whole: Records, seed: int, *, in_a_run: bool = False) -> Records:

@@ -158,7 +158,7 @@ channels:
             key: {type: string, description: 'DESTINATION/ALERT_ID, or DESTINATION.'}
   internal.control:
     address: "{prefix}.internal.control"
-    description: 'Lessons, allow rules and model changes, read by every worker. Compacted; for workers and commands only.'
+    description: 'Labelled examples, allow rules and model changes, read by every worker. Compacted; for workers and commands only.'
     x-ordering: 'One partition, applied in order.'
     parameters:
       prefix: {$ref: "#/components/parameters/prefix"}

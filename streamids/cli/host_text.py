@@ -39,7 +39,8 @@ def print_host(report: Message) -> None:
     else:
         _say(f"{name}: {moment(report['first_time'])} to {moment(report['last_time'])} UTC")
         _say(
-            f"{report['flows']:,} flows; sent {decimal(report['sent'])}, received {decimal(report['received'])}"
+            f"{report['flows']:,} flows; sent {decimal(report['sent'])}, received "
+            f"{decimal(report['received'])}"
         )
     if report["aliases"]:
         _say(f"Also seen as {', '.join(report['aliases'])}")

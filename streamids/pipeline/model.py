@@ -16,7 +16,7 @@ from streamids.errors import StreamidsError
 from streamids.features.encoder import Encoder
 from streamids.features.space import NO_CLASS, Rows
 from streamids.formats.records import UNKNOWN, Layout
-from streamids.pipeline.lessons import Lesson, lesson_key
+from streamids.pipeline.labelled_examples import LabelledExample, example_key
 from streamids.pipeline.settings import StreamSettings
 
 DRIVERS = 4
@@ -72,14 +72,14 @@ class Model:
     def prime(self, baseline: Rows) -> None:
         self._state = self._detector.prime(self._state, baseline)
 
-    def teach(self, lessons: Sequence[Lesson]) -> None:
+    def teach(self, examples: Sequence[LabelledExample]) -> None:
         rows = self.encoder.rows(
-            self.encoder.from_named([lesson["example"]["features"] for lesson in lessons]),
-            pl.Series([lesson["label"] for lesson in lessons], dtype=pl.Int8),
-            self._families(pl.Series([lesson["attack_class"] for lesson in lessons], dtype=pl.String)),
+            self.encoder.from_named([labelled["example"]["features"] for labelled in examples]),
+            pl.Series([labelled["label"] for labelled in examples], dtype=pl.Int8),
+            self._families(pl.Series([labelled["attack_class"] for labelled in examples], dtype=pl.String)),
         )
-        keys = [lesson_key(lesson) for lesson in lessons]
-        flagged = [bool((given := lesson.get("verdict")) and given["anomaly"]) for lesson in lessons]
+        keys = [example_key(labelled) for labelled in examples]
+        flagged = [bool((given := labelled.get("verdict")) and given["anomaly"]) for labelled in examples]
         self._state = self._detector.teach(self._state, rows, keys, flagged)
 
     def class_names(self, codes: NDArray[np.int32]) -> pl.Series:

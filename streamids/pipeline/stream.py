@@ -1,7 +1,7 @@
 """One ordered stream, from messages to verdicts, metrics, alert summaries and label requests.
 
 `worker`, `scan` and `evaluate` all run this. Its verdicts depend on the records and on where
-lessons and model changes fell among them, and never on how the batches fell.
+labelled examples and model changes fell among them, and never on how the batches fell.
 """
 
 import logging
@@ -17,8 +17,8 @@ from streamids.formats.records import FLOW, Layout, Parsed, Records
 from streamids.formats.registry import LAYOUTS
 from streamids.metrics.prequential import Prequential, Report
 from streamids.pipeline import snapshot
-from streamids.pipeline.lane import Lane
-from streamids.pipeline.lessons import Lesson
+from streamids.pipeline.labelled_examples import LabelledExample
+from streamids.pipeline.layout_pipeline import LayoutPipeline
 from streamids.pipeline.model import Model, Tested, Window, stored_layout
 from streamids.pipeline.offset_ranges import OffsetRanges
 from streamids.pipeline.output import Message, Output
@@ -41,18 +41,18 @@ class Stream:
         self.summariser = Summariser(settings.alerts)
         self._detector = settings.detection.detector
         self._parser = MessageParser(settings.formats)
-        self._lanes: dict[str, Lane] = {}
+        self._pipelines: dict[str, LayoutPipeline] = {}
         self._counts = {"verdicts": 0, "rejected": 0, "skipped": 0}
         self._had = OffsetRanges()
         self._earlier_tables: set[Layout] = set()
         self._warnings: set[str] = set()
         for stored in starting_models(settings):
             self._adopt_model(stored)
-        self._started_with = sorted(self._lanes)
+        self._started_with = sorted(self._pipelines)
 
     @property
     def models(self) -> dict[str, Model]:
-        return {name: lane.model for name, lane in self._lanes.items()}
+        return {name: pipeline.model for name, pipeline in self._pipelines.items()}
 
     def consume(self, values: Sequence[bytes | None], offsets: NDArray[np.int64]) -> Output:
         parsed = self.parse(values)
@@ -67,7 +67,7 @@ class Stream:
         return self._parser.parse(values, origin=self.topic)
 
     def window(self, parsed: Parsed) -> list[tuple[Model, Window]]:
-        models = [self._lane(records.layout).model for records in parsed.records]
+        models = [self._pipeline(records.layout).model for records in parsed.records]
         return [(model, model.window(each.frame)) for model, each in zip(models, parsed.records, strict=True)]
 
     def test_then_train(self, windows: list[tuple[Model, Window]]) -> list[Tested]:
@@ -101,20 +101,20 @@ class Stream:
                     f"the baseline or saved model is for {', '.join(self._started_with)} records; "
                     f"the {records.layout.name} records in {self.topic} get a model of their own"
                 )
-            lane, index = self._lane(records.layout), records.frame["index"].to_numpy()
-            part, scored = lane.answer(
+            pipeline, index = self._pipeline(records.layout), records.frame["index"].to_numpy()
+            part, scored = pipeline.answer(
                 records.frame,
                 parsed.positions(index, offsets),
                 scores,
                 self.summariser,
                 None if is_new is None else is_new[index],
             )
-            for kind, message in lane.model.encoder.clock_monitor.seen.items():
+            for kind, message in pipeline.model.encoder.clock_monitor.seen.items():
                 self._warn_once(f"{self.topic}: {message}", key=f"clock {kind}")
             if records.layout == FLOW:
                 output.activity.append(self._activity("flows", activity.of_flows(scored)))
             frames.append(part.verdicts)
-            output.metrics += self._metrics_messages(lane, part.metrics)
+            output.metrics += self._metrics_messages(pipeline, part.metrics)
             output.summaries += part.summaries
             output.label_requests += part.label_requests
             output.labels_requested += part.labels_requested
@@ -131,31 +131,36 @@ class Stream:
     def reset_counts(self) -> None:
         """Count and measure afresh, with the same models."""
         self._counts = dict.fromkeys(self._counts, 0)
-        for lane in self._lanes.values():
-            lane.metrics = Prequential(self._every_window)
+        for pipeline in self._pipelines.values():
+            pipeline.metrics = Prequential(self._every_window)
 
     def fit(self, records: Records) -> None:
         """Train on records that are no part of the stream, and get no verdicts."""
-        self._lane(records.layout).model.fit(records.frame)
+        self._pipeline(records.layout).model.fit(records.frame)
 
-    def teach(self, lessons: Sequence[Lesson]) -> None:
+    def teach(self, examples: Sequence[LabelledExample]) -> None:
         """A label is a person's word, so it trains a frozen model too."""
         layouts = {layout.name: layout for layout in (*LAYOUTS, *(m.layout for m in self.models.values()))}
         for name, layout in layouts.items():
-            if matching := [lesson for lesson in lessons if lesson["example"]["layout"] == name]:
-                self._lane(layout).teach(matching)
+            if matching := [labelled for labelled in examples if labelled["example"]["layout"] == name]:
+                self._pipeline(layout).teach(matching)
 
     def report(self) -> list[Message]:
         """Metrics as of now, one message per layout. A stream with no model yet still gives its counts."""
-        lanes: list[Lane | None] = [*self._lanes.values()] or [None]
+        pipelines: list[LayoutPipeline | None] = [*self._pipelines.values()] or [None]
         return [
             message | {"alerting": self.summariser.status()}
-            for lane in lanes
-            for message in self._metrics_messages(lane, [(lane.metrics if lane else Prequential()).current()])
+            for pipeline in pipelines
+            for message in self._metrics_messages(
+                pipeline, [(pipeline.metrics if pipeline else Prequential()).current()]
+            )
         ]
 
     def status(self) -> Message:
-        models = {name: lane.model.status() | lane.metrics.glance() for name, lane in self._lanes.items()}
+        models = {
+            name: pipeline.model.status() | pipeline.metrics.glance()
+            for name, pipeline in self._pipelines.items()
+        }
         return {"detector": self._detector, "frozen": self.frozen, **self._counts, "models": models}
 
     def dump(self) -> bytes:
@@ -168,7 +173,7 @@ class Stream:
                 "offsets": self._had.ranges,
                 "parser": self._parser.dump(),
                 "summariser": self.summariser.dump(),
-                "lanes": [lane.dump() for lane in self._lanes.values()],
+                "lanes": [pipeline.dump() for pipeline in self._pipelines.values()],
             }
         )
 
@@ -178,13 +183,13 @@ class Stream:
         self._had = OffsetRanges(stored.get("offsets"))
         self._parser.restore(stored["parser"])
         self.summariser.restore(stored["summariser"])
-        self._lanes, self._started_with = {}, []
-        for lane in stored["lanes"]:
-            self._lane(stored_layout(lane["model"])).restore(lane)
+        self._pipelines, self._started_with = {}, []
+        for pipeline in stored["lanes"]:
+            self._pipeline(stored_layout(pipeline["model"])).restore(pipeline)
 
     def adopt(self, blob: bytes) -> None:
         """Replace the models with those in a snapshot: all of them or, on an error, none."""
-        models = [lane["model"] for lane in open_stream_snapshot(blob, self._detector)["lanes"]]
+        models = [pipeline["model"] for pipeline in open_stream_snapshot(blob, self._detector)["lanes"]]
         for stored in models:
             Model(stored_layout(stored), self.settings).restore(stored)
         for stored in models:
@@ -193,8 +198,8 @@ class Stream:
     def _forget_strays(self, layouts: set[Layout]) -> None:
         """A table that the parser has let go loses its model, unless that has finished warming up."""
         for layout in layouts.difference(LAYOUTS, (table.layout for table in self._parser.reader.tables)):
-            if (lane := self._lanes.get(layout.name)) and lane.model.status()["warm_up"] < 1:
-                del self._lanes[layout.name]
+            if (pipeline := self._pipelines.get(layout.name)) and pipeline.model.status()["warm_up"] < 1:
+                del self._pipelines[layout.name]
 
     def _activity_without_verdicts(
         self, parsed: Parsed, is_new: NDArray[np.bool_] | None
@@ -216,24 +221,24 @@ class Stream:
 
     def _adopt_model(self, stored: Message) -> None:
         layout = stored_layout(stored)
-        is_new = layout.name not in self._lanes
-        model = self._lane(layout).model
+        is_new = layout.name not in self._pipelines
+        model = self._pipeline(layout).model
         model.adopt(stored)
         # A stream's own host context is more recent than any that a stored model brings.
         if is_new:
             model.encoder.restore_context(stored["context"])
 
-    def _lane(self, layout: Layout) -> Lane:
-        if layout.name not in self._lanes:
-            self._lanes[layout.name] = Lane(
+    def _pipeline(self, layout: Layout) -> LayoutPipeline:
+        if layout.name not in self._pipelines:
+            self._pipelines[layout.name] = LayoutPipeline(
                 layout, self.settings, self.topic, self.partition, self._every_window
             )
-        return self._lanes[layout.name]
+        return self._pipelines[layout.name]
 
-    def _metrics_messages(self, lane: Lane | None, reports: list[Report]) -> list[Message]:
+    def _metrics_messages(self, pipeline: LayoutPipeline | None, reports: list[Report]) -> list[Message]:
         if not reports:
             return []
-        status = lane.model.status() if lane else {"warm_up": 0.0}
+        status = pipeline.model.status() if pipeline else {"warm_up": 0.0}
         if status.get("needs_labels"):
             self._warn_once(
                 f"{self._detector} learns only from labelled records, and is getting none from {self.topic}; "
@@ -242,7 +247,7 @@ class Stream:
         header = {
             "topic": self.topic,
             "partition": self.partition,
-            "layout": lane.model.layout.name if lane else None,
+            "layout": pipeline.model.layout.name if pipeline else None,
             "detector": self._detector,
             **self._counts,
             "model": status | {"frozen": self.frozen},

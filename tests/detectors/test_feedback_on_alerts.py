@@ -10,7 +10,7 @@ from streamids.alerts.settings import AlertSettings
 from streamids.evaluation.run import FileRun
 from streamids.features.space import HOSTS
 from streamids.formats.records import ATTACK, BENIGN, FLOW, Parsed, Records
-from streamids.pipeline.lessons import example_of
+from streamids.pipeline.labelled_examples import example_of
 from streamids.pipeline.stream import Stream
 from streamids.pipeline.verdicts import Position
 from streamids.synthetic import attacks, scenarios

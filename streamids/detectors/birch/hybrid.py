@@ -27,7 +27,7 @@ with needs_extra("birch"):
     from sklearn.metrics import pairwise_distances_argmin
 
 # Late labels are kept beside the trees, where a correction can still find them.
-LESSONS = 256
+EXAMPLES = 256
 
 
 class HybridState(NamedTuple):
@@ -38,6 +38,7 @@ class HybridState(NamedTuple):
     queue_tree: NDArray[np.int8]
     queued: Any
     lessons: Rows
+    """Labelled examples. Stored models use this name."""
     lesson_key: NDArray[np.int32]
     seen: Any
     logarithmic: Any
@@ -56,12 +57,12 @@ class Hybrid(ABC):
         refit = self._options.birch_refit
         return HybridState(
             forest=Forest.empty(self._space, self._options),
-            machines=Machines.empty(self._options.birch_centres + LESSONS),
+            machines=Machines.empty(self._options.birch_centres + EXAMPLES),
             queue=Rows.blank(self._space, refit),
             queue_tree=np.full(refit, NO_TREE, np.int8),
             queued=np.int64(0),
-            lessons=Rows.blank(self._space, LESSONS),
-            lesson_key=np.zeros(LESSONS, np.int32),
+            lessons=Rows.blank(self._space, EXAMPLES),
+            lesson_key=np.zeros(EXAMPLES, np.int32),
             seen=np.int64(0),
             logarithmic=np.bool_(self._options.birch_scaling == "log"),
         )
@@ -93,12 +94,12 @@ class Hybrid(ABC):
     def teach(
         self, state: HybridState, examples: Rows, keys: Sequence[int], flagged: Sequence[bool] = ()
     ) -> HybridState:
-        """The latest LESSONS examples count as centres of their own."""
+        """The latest examples count as centres of their own."""
         rows, key = state.lessons.followed_by(examples), np.append(state.lesson_key, keys).astype(np.int32)
         last_place = {value: place for place, value in enumerate(key.tolist())}
         live = np.isin(np.arange(rows.size), list(last_place.values()))
         rows, key = rows._replace(label=np.where(live, rows.label, UNKNOWN)), np.where(live, key, 0)
-        kept = np.argsort(live, kind="stable")[-LESSONS:]
+        kept = np.argsort(live, kind="stable")[-EXAMPLES:]
         return self._refit(state._replace(lessons=rows.take(kept), lesson_key=key[kept]))
 
     def explain(self, state: HybridState, rows: Rows) -> Explanation:
@@ -176,7 +177,7 @@ class Hybrid(ABC):
                 np.vstack([forest.clusters.centre, self._geometry(state).positions(lessons)])
             ),
             np.append(forest.tree, self.trees_for(lessons, True)),
-            np.append(forest.clusters.records, np.full(LESSONS, max(usual, 1))),
+            np.append(forest.clusters.records, np.full(EXAMPLES, max(usual, 1))),
         )
 
     def _geometry(self, state: HybridState) -> Geometry:

@@ -1,1 +1,1 @@
-"""Events that every worker applies to every stream: allow rules, lessons, and changes of model."""
+"""Events that every worker applies to every stream: allow rules, examples, and changes of model."""

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from streamids.alerts.rules import AllowRule
 
-# Compaction keeps this many of the older lessons, for partitions that appear later.
-STANDING_LESSONS = 20_000
+# Compaction keeps this many of the older labelled examples, for partitions that appear later.
+STANDING_EXAMPLES = 20_000
 
 
 def current_user() -> str | None:
@@ -105,8 +105,9 @@ class GivenVerdict(BaseModel):
     warming_up: bool
 
 
-class CheckedLesson(BaseModel):
-    """A `pipeline.lessons.Lesson`. One that could not be learnt would stop every worker, again and again."""
+class CheckedExample(BaseModel):
+    """A `pipeline.labelled_examples.LabelledExample`. One that could not be learnt would stop every worker,
+    again and again."""
 
     id: str
     label: Literal[0, 1]
@@ -121,11 +122,11 @@ class Teach(_Event):
 
     kind: Literal["lesson"] = "lesson"
     serial: int
-    lesson: CheckedLesson
+    lesson: CheckedExample
 
     @property
     def key(self) -> str:
-        return f"lesson-{self.serial % STANDING_LESSONS}"
+        return f"lesson-{self.serial % STANDING_EXAMPLES}"
 
 
 Event = Allow | Revoke | FindingLabel | Freeze | Checkpoint | Adopt | Teach

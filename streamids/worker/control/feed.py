@@ -17,8 +17,8 @@ from streamids.worker.control.events import EVENTS, Event
 log = logging.getLogger(__name__)
 
 _IN_MEMORY = 2000
-# Each step of `end` costs a snapshot of every partition, so lessons are gathered for this long first.
-_LESSON_SECONDS = 2.0
+# Each step of `end` costs a snapshot of every partition, so examples are gathered for this long first.
+_EXAMPLE_SECONDS = 2.0
 
 
 class ControlFeed:
@@ -43,7 +43,7 @@ class ControlFeed:
         while len(self._recent) > _IN_MEMORY:
             self._remembered_from = self._recent.popleft()[0] + 1
         if self._received > self.end and time.monotonic() >= self._held_until:
-            self.end, self._held_until = self._received, time.monotonic() + _LESSON_SECONDS
+            self.end, self._held_until = self._received, time.monotonic() + _EXAMPLE_SECONDS
 
     def catch_up(self) -> None:
         """Move `end` to the topic's present end, even if the events have not arrived."""

@@ -12,7 +12,7 @@ from streamids.kafka.outbox import Outbox
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.snapshots import Bookmark, Saved, UnusableSnapshotError
-from streamids.pipeline.lessons import Lesson
+from streamids.pipeline.labelled_examples import LabelledExample
 from streamids.pipeline.stream import Stream
 from streamids.worker.control.events import (
     Adopt,
@@ -29,7 +29,7 @@ from streamids.worker.control.sites import as_seen_from
 
 log = logging.getLogger(__name__)
 
-_LESSONS_AT_ONCE = 500
+_EXAMPLES_AT_ONCE = 500
 
 
 class ControlLog:
@@ -55,9 +55,9 @@ class ControlLog:
             return is_new
         changed = is_new
         events = self._feed.between(start, self._feed.end)
-        for are_lessons, run in groupby(events, lambda placed: isinstance(placed[1], Teach)):
+        for are_examples, run in groupby(events, lambda placed: isinstance(placed[1], Teach)):
             changed = True
-            if are_lessons:
+            if are_examples:
                 _teach(stream, run, count=not is_new)
                 continue
             for offset, event in run:
@@ -134,13 +134,13 @@ def _apply_standing(stream: Stream, event: Event) -> None:
 
 
 def _teach(stream: Stream, events: Iterable[tuple[int, Event]], *, count: bool) -> None:
-    """Without `count`, the lessons train and leave the metrics alone."""
-    lessons = (
-        as_seen_from(stream, cast(Lesson, event.lesson.model_dump() | {"count": count}))
+    """Without `count`, the labelled examples train and leave the metrics alone."""
+    examples = (
+        as_seen_from(stream, cast(LabelledExample, event.lesson.model_dump() | {"count": count}))
         for _, event in events
         if isinstance(event, Teach)
     )
-    while some := list(islice(lessons, _LESSONS_AT_ONCE)):
+    while some := list(islice(examples, _EXAMPLES_AT_ONCE)):
         stream.teach(some)
 
 

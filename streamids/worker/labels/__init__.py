@@ -1,1 +1,1 @@
-"""Feedback: from a label on the `labels` topic to lessons on the control topic."""
+"""Feedback: from a label on the `labels` topic to labelled examples on the control topic."""

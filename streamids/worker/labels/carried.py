@@ -13,7 +13,7 @@ from streamids.alerts.scored import Example
 from streamids.alerts.shapes import native
 from streamids.errors import StreamidsError
 from streamids.kafka.reader import TopicReader, place_of
-from streamids.pipeline.lessons import GivenVerdict
+from streamids.pipeline.labelled_examples import GivenVerdict
 from streamids.worker.control import events
 from streamids.worker.control.overview import LOOK_BACK_SECONDS
 

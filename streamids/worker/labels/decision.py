@@ -7,8 +7,8 @@ from streamids.formats.labels import class_name
 from streamids.formats.records import ATTACK, BENIGN
 from streamids.kafka import topics
 from streamids.kafka.outbox import Outbox
-from streamids.pipeline.lessons import Lesson
-from streamids.worker.control.events import CheckedLesson, FindingLabel, Teach
+from streamids.pipeline.labelled_examples import LabelledExample
+from streamids.worker.control.events import CheckedExample, FindingLabel, Teach
 from streamids.worker.labels.ledger import Entry, Ledger
 from streamids.worker.labels.message import Label
 from streamids.worker.labels.outcomes import Outcome
@@ -53,7 +53,7 @@ class Decider:
             if not self._ledger.record(flow.id, entry):
                 stood += 1
             elif not before or (before.label, before.attack_class) != (entry.label, entry.attack_class):
-                lesson: Lesson = {
+                labelled: LabelledExample = {
                     "id": flow.id,
                     "label": entry.label,
                     "attack_class": entry.attack_class,
@@ -61,7 +61,7 @@ class Decider:
                     "verdict": flow.verdict,
                     "previous": before.label if before else flow.inline_label,
                 }
-                checked = CheckedLesson.model_validate(lesson)
+                checked = CheckedExample.model_validate(labelled)
                 event = Teach(time=each.time, by=label.by, serial=self._counts["lessons"], lesson=checked)
                 outbox.send(self._topic(topics.CONTROL), event.model_dump(), event.key, partition=0)
                 self._counts.update(lessons=1, verdicts_not_found=int(flow.verdict is None))

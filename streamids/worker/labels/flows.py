@@ -15,7 +15,7 @@ from streamids.kafka.offsets import committed_offsets
 from streamids.kafka.outbox import output_partition
 from streamids.kafka.reader import TopicReader, place_of
 from streamids.kafka.topics import VERDICTS, partition_counts
-from streamids.pipeline.lessons import GivenVerdict, example_of
+from streamids.pipeline.labelled_examples import GivenVerdict, example_of
 from streamids.pipeline.verdicts import Position
 from streamids.worker.labels.carried import Carried
 from streamids.worker.labels.outcomes import Flow, Miss

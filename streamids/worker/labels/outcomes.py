@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from streamids.alerts.scored import Example
-from streamids.pipeline.lessons import GivenVerdict
+from streamids.pipeline.labelled_examples import GivenVerdict
 
 Outcome = Literal["taught", "repeated", "superseded", "waiting", "expired", "unknown", "invalid"]
 

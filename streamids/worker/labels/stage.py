@@ -1,7 +1,7 @@
-"""The label stage: turns labels into lessons, exactly once, without holding up the flows.
+"""The label stage: turns labels into labelled examples, exactly once, without holding up the flows.
 
 Its input only tells it how far the topic goes. The resolver reads from the stage's own cursor,
-which is in the snapshot, and so commits together with the lessons and rejects that moved it.
+which is in the snapshot, and so commits together with the examples and rejects that moved it.
 """
 
 import logging

@@ -13,7 +13,7 @@ from typing import Any
 import orjson
 
 from streamids.kafka.batches import Partition
-from streamids.pipeline.lessons import GivenVerdict
+from streamids.pipeline.labelled_examples import GivenVerdict
 from streamids.pipeline.verdicts import Position
 
 WINDOW = 512

@@ -20,22 +20,22 @@ class GivenVerdict(TypedDict):
     warming_up: bool
 
 
-class Lesson(TypedDict):
+class LabelledExample(TypedDict):
     id: str
-    """The verdict's id. A later lesson with the same id replaces this one."""
+    """The verdict's id. A later labelled example with the same id replaces this one."""
     label: int
     attack_class: str | None
     example: Example
     verdict: NotRequired[GivenVerdict | None]
-    """Without it the lesson trains, and changes no metric."""
+    """Without it the labelled example trains, and changes no metric."""
     count: NotRequired[bool]
     """False if it is being taught again, or to a stream that began later, and must change no metric."""
     previous: NotRequired[int]
     """The label that the metrics have counted so far: an inline one, or the one being corrected."""
 
 
-def lesson_key(lesson: Lesson) -> int:
-    return int.from_bytes(hashlib.sha256(lesson["id"].encode()).digest()[:4]) % (2**31 - 1) + 1
+def example_key(labelled: LabelledExample) -> int:
+    return int.from_bytes(hashlib.sha256(labelled["id"].encode()).digest()[:4]) % (2**31 - 1) + 1
 
 
 def example_of(record: Records, settings: FeatureSettings) -> Example:

@@ -11,7 +11,7 @@ from streamids.alerts.summary import Summariser
 from streamids.formats.records import FLOW, UNKNOWN, Layout
 from streamids.metrics.prequential import Prequential
 from streamids.pipeline.label_requests import LabelRequests
-from streamids.pipeline.lessons import Lesson
+from streamids.pipeline.labelled_examples import LabelledExample
 from streamids.pipeline.model import Model, Tested
 from streamids.pipeline.output import Message, Output
 from streamids.pipeline.settings import StreamSettings
@@ -21,7 +21,7 @@ _FROM_SCORES = ("score", "threshold", "anomaly", "warming_up")
 _KEPT = ("offset", "part", *_FROM_SCORES, "sensor_id", "likely_class", "label", "attack_class")
 
 
-class Lane:
+class LayoutPipeline:
     def __init__(
         self, layout: Layout, settings: StreamSettings, topic: str, partition: int, every_window: bool
     ) -> None:
@@ -82,13 +82,13 @@ class Lane:
         )
         return output, counted
 
-    def teach(self, lessons: Sequence[Lesson]) -> None:
-        self.model.teach(list({lesson["id"]: lesson for lesson in lessons}.values()))
-        for lesson in lessons:
-            position = Position.parse(lesson["id"])
-            given = lesson.get("verdict") if lesson.get("count", True) else None
+    def teach(self, examples: Sequence[LabelledExample]) -> None:
+        self.model.teach(list({labelled["id"]: labelled for labelled in examples}.values()))
+        for labelled in examples:
+            position = Position.parse(labelled["id"])
+            given = labelled.get("verdict") if labelled.get("count", True) else None
             if given and position and position[:2] == (self._topic, self._partition):
-                old, new = lesson.get("previous", UNKNOWN), lesson["label"]
+                old, new = labelled.get("previous", UNKNOWN), labelled["label"]
                 self.metrics.relabel(
                     position.offset, given["score"], given["anomaly"], given["warming_up"], old, new
                 )
