@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from streamids.settings import Settings
 
@@ -17,3 +17,12 @@ class ProfileSettings(Settings):
     profile_memory: int = Field(
         512, ge=1, description="Megabytes for host profiles, the search for findings included."
     )
+
+    @field_validator("indicators", "popular_domains")
+    @classmethod
+    def _exist(cls, given: tuple[Path, ...] | Path | None) -> tuple[Path, ...] | Path | None:
+        """A worker that stands by must not fail only when it takes over the profiles."""
+        for path in given if isinstance(given, tuple) else filter(None, [given]):
+            if not path.exists() or path.is_dir():
+                raise ValueError(f"there is no file {path}")
+        return given

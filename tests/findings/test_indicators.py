@@ -1,6 +1,7 @@
 import pytest
+from click.testing import CliRunner
 
-from streamids.errors import StreamidsError
+from streamids.cli.main import main
 from streamids.findings.indicator_files import read_indicators
 from tests.findings.records import DOMAIN, HOST, SERVER, Hunt, conn, every, findings, found, lookup, tls
 
@@ -73,8 +74,9 @@ def test_a_changed_file_is_read_again_and_applies_to_the_past(listing):
 
 
 def test_a_missing_file_is_an_error_at_the_start(tmp_path):
-    with pytest.raises(StreamidsError, match="cannot read the indicators"):
-        Hunt(indicators=(tmp_path / "absent",))
+    done = CliRunner().invoke(main, ["worker", "--indicators", str(tmp_path / "absent")])
+    assert done.exit_code == 2
+    assert "--indicators: there is no file" in done.output
 
 
 def test_a_listed_beacon_is_one_finding_with_both_kinds_of_evidence(listing):
