@@ -1,7 +1,6 @@
 """What a finding's function returns, and the message that it becomes."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,17 +55,18 @@ def service(protocol: str, port: int) -> str:
 def finding(key: str, site: str | None, suspect: Suspect) -> Finding:
     flows, lookups = suspect.connections, suspect.lookups
     rows = flows if lookups is None else lookups
-    counts, total = rows["flows" if lookups is None else "records"].to_list(), flow_count(rows)
+    counts, total = rows["flows" if lookups is None else "records"].to_numpy(), flow_count(rows)
     times = rows["time"].to_numpy()
-    protocols = flows["protocol"].to_list() if lookups is None else ["udp"] * rows.height
-    services = map(service, protocols, rows["port"].fill_null(-1).to_list())
+    protocol = pl.col("protocol") if lookups is None else pl.lit("udp")
+    port = pl.when(pl.col("port") >= 0).then("port")
+    services = rows.select(pl.concat_str(protocol, port, separator="/", ignore_nulls=True)).to_series()
     sources, names = _listing(rows["client"], counts), _listing(rows["name"], counts)
     sources["top"].sort(key=lambda entry: entry["value"] != suspect.host)
     if suspect.peer and names["top"] and not is_address(suspect.peer):
         others = [entry for entry in names["top"] if entry["value"] != suspect.peer]
         names["top"] = [Listed(value=suspect.peer, flows=total), *others][:_LISTED]
         names["count"] = max(names["count"], len(names["top"]))
-    directions = _listing(flows["direction"], flows["flows"].to_list())["top"]
+    directions = _listing(flows["direction"], flows["flows"].to_numpy())["top"]
     return Finding(
         type="finding",
         key=key,
@@ -97,11 +97,12 @@ def finding(key: str, site: str | None, suspect: Suspect) -> Finding:
     )
 
 
-def _listing(values: Iterable[str | None], counts: list[int]) -> Listing:
-    totals: Counter[str] = Counter()
-    for value, count in zip(values, counts, strict=True):
-        if value is not None:
-            totals[value] += count
+def _listing(column: pl.Series, counts: NDArray[np.uint32]) -> Listing:
+    values = column.to_list()
+    totals = Counter(values)
+    for place in np.flatnonzero(counts != 1):
+        totals[values[place]] += int(counts[place]) - 1
+    totals.pop(None, None)
     ranked = sorted(totals.items(), key=lambda item: (-item[1], item[0]))[:_LISTED]
     return Listing(count=len(totals), top=[{"value": value, "flows": flows} for value, flows in ranked])
 
@@ -114,7 +115,7 @@ def _whole(amount: float | None) -> int | None:
     return None if amount is None else min(int(amount), 2**62)
 
 
-def _timeline(times: NDArray[np.float64], counts: list[int]) -> dict[str, Any]:
+def _timeline(times: NDArray[np.float64], counts: NDArray[np.uint32]) -> dict[str, Any]:
     seconds = 60
     while times.max() // seconds - times.min() // seconds >= _BUCKETS:
         seconds *= 2

@@ -4,6 +4,7 @@ They are a call and its reply, the slices of a long connection, interim reports,
 from two sensors. The result does not depend on their order.
 """
 
+import numpy as np
 import polars as pl
 
 from streamids.profiles.tables import HOUR, TURNED_DIRECTION
@@ -65,14 +66,14 @@ def _with_replies_turned(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _joined(rows: pl.DataFrame) -> pl.DataFrame:
     time, end, side = pl.col("time"), pl.col("end"), pl.col("side")
-    idle = time - end.cum_max().shift().over("endpoints")
-    resumes = (pl.col("protocol") == "tcp") & ~pl.col("opens").fill_null(False) & (idle <= _LONGEST_IDLE)
-    records = (
-        rows.with_columns(endpoints=pl.struct(ENDPOINTS).hash())
-        .sort("endpoints", "time", "end", "side")
-        .with_columns(connection=(~((idle <= SKEW) | resumes)).fill_null(True).cum_sum())
-        .with_row_index("row")
+    records = rows.with_columns(endpoints=pl.struct(ENDPOINTS).hash()).sort(
+        "endpoints", "time", "end", "side"
     )
+    idle = time - _latest_end_before(records, "endpoints")
+    resumes = (pl.col("protocol") == "tcp") & ~pl.col("opens").fill_null(False) & (idle <= _LONGEST_IDLE)
+    records = records.with_columns(connection=(~((idle <= SKEW) | resumes)).fill_null(True).cum_sum())
+    is_alone = records.select(pl.col("connection").is_unique()).to_series()
+    alone, records = records.filter(is_alone), records.filter(~is_alone).with_row_index("row")
     combined = (
         records.with_columns(
             # An interim report has no verdict to show.
@@ -100,16 +101,26 @@ def _joined(rows: pl.DataFrame) -> pl.DataFrame:
         )
     )
     shown = records[combined["with_verdict"].fill_null(combined["row"])]
-    return pl.DataFrame([(combined if name in combined else shown)[name] for name in rows.columns]).cast(
-        rows.schema
-    )
+    joined = pl.DataFrame([(combined if name in combined else shown)[name] for name in rows.columns])
+    return pl.concat([alone.select(rows.columns), joined.cast(rows.schema)])
 
 
 def _amounts(records: pl.DataFrame, *names: str) -> pl.DataFrame:
     """Slices of one side add up. Records that overlap are views of the same packets, and the largest
     counts."""
     time = pl.col("time")
-    overlaps = (time.diff() <= SKEW) | (time < pl.col("end").cum_max().shift().over("connection") - SKEW)
+    overlaps = (time.diff() <= SKEW) | (time < _latest_end_before(records, "connection") - SKEW)
     is_same = (pl.col("connection").diff() == 0) & overlaps
     slices = records.group_by("connection", slice=(~is_same).fill_null(True).cum_sum()).agg(pl.max(*names))
     return slices.drop_nulls(names[0]).group_by("connection").agg(pl.sum(*names))
+
+
+def _latest_end_before(records: pl.DataFrame, key: str) -> pl.Expr:
+    """Of the earlier records with the same key, which must be next to each other.
+
+    A window does the same, and is ten times slower over so many small groups.
+    """
+    ends, ranks = np.unique(records["end"].to_numpy(), return_inverse=True)
+    floors = records[key].rle_id().to_numpy().astype(np.int64) * len(ends)
+    latest = pl.Series(ends[np.maximum.accumulate(floors + ranks) - floors])
+    return pl.when(pl.col(key) == pl.col(key).shift()).then(latest.shift())

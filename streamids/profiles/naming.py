@@ -97,26 +97,30 @@ def _with_claims(connections: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame
     claims = pl.concat([names.filter(~pl.col("lookup")), direct]).drop_nulls("client_port")
     if claims.is_empty():
         return connections
-    rows = connections.with_columns(earliest=pl.col("time") - SKEW).sort("earliest")
+    socket = pl.struct(SOCKETS).hash().alias("socket")
+    starts = connections.select(socket, earliest=pl.col("time") - SKEW).with_row_index("row")
     # What a client asks of a proxy counts before the name in the TLS that follows.
     for via_proxy in (True, False):
-        chosen = claims.filter(pl.col("proxied") == via_proxy)
+        chosen = claims.filter(proxied=via_proxy).select(socket, earliest="time", claim="name")
         if chosen.is_empty():
             continue
-        chosen = chosen.select(*SOCKETS, earliest="time", claim="name").sort("earliest", "claim")
-        rows = rows.join_asof(
-            chosen,
-            on="earliest",
-            by=SOCKETS,
-            strategy="forward",
-            tolerance=_HANDSHAKE,
-            check_sortedness=False,
+        matched = (
+            starts.join(chosen, "socket", "semi")
+            .sort("earliest")
+            .join_asof(
+                chosen.join(starts, "socket", "semi").sort("earliest", "claim"),
+                on="earliest",
+                by="socket",
+                strategy="forward",
+                tolerance=_HANDSHAKE,
+                check_sortedness=False,
+            )
         )
-        rows = rows.with_columns(
-            name=pl.coalesce("name", "claim"),
-            proxied=pl.col("proxied") | (pl.col("claim").is_not_null() & via_proxy),
-        ).drop("claim")
-    return rows.drop("earliest")
+        claim = starts.join(matched, "row", "left", maintain_order="left")["claim"]
+        connections = connections.with_columns(
+            name=pl.coalesce("name", claim), proxied=pl.col("proxied") | (claim.is_not_null() & via_proxy)
+        )
+    return connections
 
 
 def _with_answers(rows: pl.DataFrame, lookups: pl.DataFrame) -> pl.DataFrame:
