@@ -18,6 +18,7 @@ from click.testing import CliRunner
 from benchmarks import hunting_forms as forms
 from benchmarks.streams import DATA
 from streamids.cli.main import main
+from streamids.profiles.tables import DAY
 
 REAL = ("fiesta", "taidoor", "merlin", "zetaswitch", "proxy")
 QUIET_DAYS = ("ctu-sme-11/2023-02-20.conn.log.labeled.xz", "dapt2020/enp0s3-monday-pvt.pcap_Flow.csv.xz")
@@ -126,11 +127,20 @@ def week(show):
     attacks = [{"what": each.kind, "host": each.host, "peer": each.peer} for each in intrusions]
     with tempfile.TemporaryDirectory() as scratch:
         # A folder for each day, as Zeek keeps them.
-        for day, piece in enumerate(traffic.pieces(86_400)):
+        for day, piece in enumerate(traffic.pieces(DAY)):
             Path(scratch, f"day-{day}").mkdir()
             write_logs([piece], Path(scratch, f"day-{day}"), labelled=False)
         del traffic
-        judge("synthetic week", scan(scratch), attacks, show)
+        alerts = scan(scratch)
+    judge("synthetic week", alerts, attacks, show)
+    false = [alert for alert in alerts if not any(shows(alert, attack) for attack in attacks)]
+    start = min(alert["first_time"] for alert in alerts) // DAY
+    raised = [sum(each["first_time"] // DAY == start + day for each in false) for day in range(7)]
+    active = [
+        sum(each["first_time"] // DAY <= start + day <= each["last_time"] // DAY for each in false)
+        for day in range(7)
+    ]
+    print(f"\nFalse alerts by the day on which they began: {raised}. By each day that they span: {active}.")
 
 
 if __name__ == "__main__":

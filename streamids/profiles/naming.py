@@ -38,7 +38,6 @@ def with_domains(rows: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
 
 def named(connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
     """Fills `name`, `proxied` and `standing`, and adds `peer`. `names` have their domains."""
-    lookups = names.filter("lookup")
     rows = with_domains(_with_claims(connections, names), popular)
     via_proxy, literal = pl.col("proxied"), pl.col("literal")
     rows = rows.with_columns(
@@ -48,7 +47,7 @@ def named(connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]) -> 
         .then(pl.lit("outbound", rows["direction"].dtype))
         .otherwise("direction"),
     )
-    rows = _with_answers(rows, lookups)
+    rows = _with_answers(rows, names)
 
     claims, is_popular = pl.col("domain").is_not_null(), pl.col("popular")
     settled = pl.col("standing").is_in(["popular", "obscure", "relayed"]).fill_null(False)
@@ -123,14 +122,13 @@ def _with_claims(connections: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame
     return connections
 
 
-def _with_answers(rows: pl.DataFrame, lookups: pl.DataFrame) -> pl.DataFrame:
+def _with_answers(rows: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
     """What DNS said of each server: to this client if it asked, and else to any."""
-    answers = (
-        lookups.select("client", "name", "domain", "popular", server="answers")
-        .explode("server")
-        .drop_nulls(["server", "domain"])
-        .unique()
-    )
+    columns = ("client", "name", "domain", "popular")
+    given = names.drop_nulls("answers").select(*columns, server="answers").explode("server")
+    # A closed connection keeps its name after the look-up is forgotten.
+    kept = rows.filter(pl.col("standing").is_in(["popular", "obscure"]), ~pl.col("proxied"))
+    answers = pl.concat([given, kept.select(*columns, "server")]).drop_nulls(["server", "domain"]).unique()
     confirmed = answers.select("server", "domain", confirmed=True).unique()
     # Of several names for one address a popular one comes first, as shared hosting proves nothing.
     ranked = answers.sort("popular", "name", descending=[True, False]).select(

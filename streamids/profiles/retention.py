@@ -15,6 +15,7 @@ _KEPT_PER_HOUR = 6
 # A host's present is the median time of its last few records, which one wild time cannot move.
 _LAST_RECORDS = 21
 _NOTABLE_BYTES = 1e6
+_MOST_ADDRESSES = 512
 
 _CONVERSATION = ["client", "peer", "port", "protocol"]
 _HOST = pl.when(pl.col("direction") == "inbound").then("server").otherwise("client")
@@ -55,6 +56,11 @@ def rolled_up_names(rows: pl.DataFrame, latest_flow: float) -> pl.DataFrame:
     A TLS or HTTP record has done its work once its flow has come. One of an obscure domain waits for that.
     """
     waiting = rows.filter(~pl.col("lookup"), ~pl.col("popular"), pl.col("time") > latest_flow)
+    # A proxy serves many names, so those join one by one. For any other server, one record names them all.
+    direct = waiting.filter(~pl.col("proxied")).unique(
+        ["client", "server", "name"], keep="last", maintain_order=True
+    )
+    waiting = pl.concat([waiting.filter("proxied"), direct.with_columns(answers=pl.concat_list("server"))])
     lookups = counted_once(rows.filter("lookup").drop_nulls("domain"))
     common = pl.col("popular") | pl.col("client").is_null().any().over("domain")
     common |= pl.col("client").n_unique().over("domain") >= CROWD
@@ -63,12 +69,16 @@ def rolled_up_names(rows: pl.DataFrame, latest_flow: float) -> pl.DataFrame:
         "time": pl.col("time").min(),
         "end": pl.col("end").max(),
         "records": pl.col("records").sum(),
-        "answers": pl.col("answers").list.explode().drop_nulls().unique(maintain_order=True),
+        "answers": pl.col("answers")
+        .list.explode()
+        .drop_nulls()
+        .unique(maintain_order=True)
+        .tail(_MOST_ADDRESSES),
         "client_port": pl.lit(None, pl.Int32),
     }
     rolled = (
         lookups.with_columns(
-            _DAY,
+            period=pl.when(~common).then(_DAY),
             client=pl.when(~common).then("client"),
             name=pl.when(common).then("domain").otherwise("name"),
         )

@@ -22,7 +22,7 @@ from streamids.profiles.settings import ProfileSettings
 from streamids.profiles.tables import CONNECTIONS, DAY, NAMES, connection_rows, name_rows
 
 # Measured at the peak of a search, which holds each row several times over.
-_BYTES_PER_ROW = 500
+_BYTES_PER_ROW = 600
 # Each table's share of the budget, when open and when closed.
 _SHARES = {"flows": (0.35, 0.35), "names": (0.2, 0.1)}
 _SEGMENTS_PER_SHARE = 8

@@ -165,6 +165,16 @@ def test_names_that_come_long_before_their_flows_wait_for_them():
     assert [each["peer"] for each in hunt.findings()] == [DOMAIN]
 
 
+def test_a_closed_connection_names_its_server_once_the_names_are_forgotten():
+    flows = [conn(at) for at in every(20, jitter=0.2)]
+    hunt = in_batches(Hunt(profile_memory=2).add(lookup(0, DOMAIN, [SERVER])), flows[:3000])
+    others = [lookup(at, f"{label}.com", host="10.0.0.9")[1] for at, label in enumerate(labels(2000, 9) * 2)]
+    in_batches(hunt, sorted(others, key=lambda each: each["query"])).add(flows[3000:])
+    [profile] = hunt.hunter.profiles.by_site()
+    assert DOMAIN not in profile.names["name"]
+    assert [(each["peer"], each["flows"]) for each in hunt.findings()] == [(DOMAIN, len(flows))]
+
+
 def test_a_closed_segment_stays_as_it_is():
     flows = [conn(at) for at in every(10)]
     hunt = in_batches(Hunt(profile_memory=2), flows[:4000])
