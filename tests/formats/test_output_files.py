@@ -1,6 +1,5 @@
 """No output damages an input, and a write that fails leaves the old file."""
 
-import resource
 import subprocess
 import sys
 from contextlib import suppress
@@ -37,10 +36,9 @@ def test_a_link_is_followed_and_permissions_are_kept(log, tmp_path):
 
 
 def test_a_full_disk_does_not_destroy_a_commands_old_output(log):
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
-    done = streamids("generate", log, check=False, preexec_fn=small_disk)
+    # `preexec_fn` would run Python in a fork, which JAX's threads can deadlock.
+    command = ["prlimit", "--fsize=1000", sys.executable, "-B", "-m", "streamids", "generate", log]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert f"File too large: '{log}'" in done.stderr
     assert (log.read_bytes(), list(log.parent.iterdir())) == (FLOW, [log])
