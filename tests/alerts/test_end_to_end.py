@@ -63,6 +63,7 @@ def test_a_real_benign_day_is_quiet_and_the_malware_after_it_is_the_most_severe_
     malware, *others = alerts_of(read_files(files, SETTINGS.formats))
     assert malware["title"].endswith("from 192.168.1.107 to 66.63.168.35")
     assert malware["severity"] != "low"
+    assert malware["severity"] not in {alert["severity"] for alert in others}
     assert sum(alert["severity"] != "low" for alert in others) <= 1
 
 
