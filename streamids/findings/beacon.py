@@ -20,7 +20,6 @@ from streamids.findings.rhythm import pauses, rhythms
 from streamids.findings.suspect import DRAWN, Suspect, conversation, flow_count, service
 from streamids.findings.words import counted, lasting
 from streamids.profiles.domains import public_resolvers
-from streamids.profiles.naming import resolvers_in
 from streamids.profiles.profile import Profile
 from streamids.profiles.retention import CROWD
 from streamids.profiles.tables import DAY, MINUTE
@@ -57,7 +56,7 @@ def beacons(profile: Profile) -> Iterator[Suspect]:
     pooled = members.join(pools, CONVERSATION, "semi").with_columns(peer="address")
     found = found.join(pooled, CONVERSATION, "anti")
 
-    watched_since = profile.connections["time"].min()
+    watched_since = profile.whole.rows("first time", profile.connections.select(pl.min("time")))["time"].min()
     for even, rows, doubt in ((found, calls, 0), (pools, rotating, _FOR_POOLING)):
         risks = [_risk(each, watched_since) + doubt for each in even.iter_rows(named=True)]
         even = even.with_columns(risk=pl.Series(risks, dtype=pl.Float64))
@@ -84,8 +83,7 @@ def _calls(profile: Profile) -> pl.DataFrame:
     resolvers = public_resolvers().intersection(rows["peer"].unique())
     rows = rows.filter(~(pl.col("peer").is_in(resolvers) & pl.col("port").is_in(_RESOLVER_PORTS)))
     # Other resolvers show in the questions put to them.
-    asked = resolvers_in(profile.names)
-    rows = rows.filter(~(_TO_RESOLVER & pl.col("server").is_in(asked.implode())))
+    rows = rows.filter(~(_TO_RESOLVER & pl.col("server").is_in(profile.resolvers.implode())))
     # A resolver is always set by its address, so it means nothing that DNS never gave it.
     unknown = pl.lit("unknown", rows["standing"].dtype)
     return rows.with_columns(standing=pl.when(_TO_RESOLVER).then(unknown).otherwise("standing"))

@@ -83,7 +83,8 @@ def _by_sizes(profile: Profile) -> Iterator[Suspect]:
     unlogged = questions.join(logged, "client", "anti")
     large = unlogged.filter(pl.col("sent") >= _LARGE_QUESTION * pl.col("packets"), pl.col("packets") > 0)
     # A resolver that is sent large questions passes them on.
-    large = large.join(large.select(client="server").unique(), "client", "anti")
+    resolvers = profile.whole.rows("sent large questions", large.select(client="server").unique())
+    large = large.join(resolvers, "client", "anti")
     keys = ["client", "server"]
     found = (
         large.group_by(keys).agg(pl.col("packets", "sent").sum()).filter(pl.col("packets") >= _LEAST_LARGE)

@@ -27,7 +27,9 @@ _LEAST_SHARE = 0.2
 def generated_domains(profile: Profile) -> Iterator[Suspect]:
     obscure = profile.lookups.filter(~pl.col("popular"))
     existing = profile.names.filter(pl.col("answers").list.len() > 0).select("domain").unique()
-    rows = obscure.filter("nonexistent").join(existing, "domain", "anti")
+    rows = obscure.filter("nonexistent").join(
+        profile.whole.rows("existing domains", existing), "domain", "anti"
+    )
     domains = pl.col("domain").n_unique()
     found = highest(busy_windows(rows, ["client"], domains, DAY, _LEAST_IN_A_DAY), ["client"])
     rare = obscure.filter(pl.col("nonexistent") | (pl.col("domain_hosts") <= RARE))

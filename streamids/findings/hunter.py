@@ -81,7 +81,7 @@ class Hunter:
 
         def run() -> Result:
             started = time.monotonic()
-            return Result(number, search(profiles, indicators), time.monotonic() - started)
+            return Result(number, search(profiles, indicators)[0], time.monotonic() - started)
 
         return run
 

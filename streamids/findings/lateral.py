@@ -16,6 +16,7 @@ from streamids.alerts.finding import Technique
 from streamids.findings.suspect import MEDIUM, Suspect
 from streamids.findings.windows import busy_windows, highest, rows_during
 from streamids.findings.words import counted
+from streamids.profiles.census import WholeSite
 from streamids.profiles.profile import Profile
 from streamids.profiles.retention import REMOTE_ACCESS
 from streamids.profiles.tables import HOUR
@@ -47,18 +48,21 @@ def lateral_movement(profile: Profile) -> Iterator[Suspect]:
     pushes = sessions.filter(each_sent >= _PAYLOAD, pl.col("sent") > pl.col("received").fill_null(0))
     # An administrator goes back to the same servers all day, and so do colleagues.
     returns = (pl.col("time") // HOUR).n_unique().over("client", "server", "service") >= _HABIT_HOURS
-    is_habit = returns & (pl.col("client").n_unique().over("server", "service") > 1)
-    yield from _fanning_out(sessions, ~is_habit, "opened sessions on")
-    yield from _fanning_out(pushes, pl.lit(True), "sent data to")
+    shared = profile.whole.hosts("remote access", sessions, "server", "service").filter(pl.col("hosts") > 1)
+    fresh = pl.concat(
+        [sessions.filter(~returns), sessions.filter(returns).join(shared, ["server", "service"], "anti")]
+    )
+    yield from _fanning_out(profile.whole, sessions, fresh, "opened sessions on")
+    yield from _fanning_out(profile.whole, pushes, pushes, "sent data to")
 
 
-def _fanning_out(every: pl.DataFrame, counts: pl.Expr, did: str) -> Iterator[Suspect]:
+def _fanning_out(whole: WholeSite, every: pl.DataFrame, rows: pl.DataFrame, did: str) -> Iterator[Suspect]:
     targets = pl.col("server").n_unique()
     hourly = every.group_by(*_KEYS, pl.col("time") // HOUR).agg(peak=targets)
     typical = pl.when(pl.len() >= _ENOUGH_HOSTS).then(pl.col("peak").quantile(0.75, "lower")).otherwise(1)
-    usual = hourly.group_by(_KEYS).agg(pl.col("peak").max()).group_by("service").agg(usual=typical)
+    peaks = whole.rows(did, hourly.group_by(_KEYS).agg(pl.col("peak").max()))
+    usual = peaks.group_by("service").agg(usual=typical)
     usual = usual.with_columns(bar=pl.max_horizontal(_LEAST_TARGETS, 2 * pl.col("usual")))
-    rows = every.filter(counts)
     windows = busy_windows(rows, _KEYS, targets, HOUR, _LEAST_TARGETS).join(usual, "service")
     windows = windows.filter(pl.col("peak") >= pl.col("bar"))
     found = highest(windows, _KEYS)

@@ -52,17 +52,19 @@ def password_guessing(profile: Profile) -> Iterator[Suspect]:
         pl.col("standing") != "popular",
         protocol="tcp",
     )
-    is_inbound = pl.col("direction") == "inbound"
-    # Sources on the Internet come and go, so they count together.
-    yield from _attempts(rows.filter(is_inbound), ["server", "port"])
-    yield from _attempts(rows.filter(~is_inbound), ["client", "server", "port"])
-
-
-def _attempts(rows: pl.DataFrame, keys: list[str]) -> Iterator[Suspect]:
     size = pl.coalesce("received", "sent") / pl.col("flows")
     # Each attempt is compared with its own source's others, as tools differ.
     typical = size.median().over("client", "server", "port", pl.col("time") // HOUR)
     rows = rows.filter((size - typical).abs() <= _ALIKE * typical)
+    is_inbound = pl.col("direction") == "inbound"
+    # Sources on the Internet come and go, so they count together.
+    inbound = profile.whole.rows("logins from outside", rows.filter(is_inbound))
+    if profile.whole.is_first:
+        yield from _attempts(inbound, ["server", "port"])
+    yield from _attempts(rows.filter(~is_inbound), ["client", "server", "port"])
+
+
+def _attempts(rows: pl.DataFrame, keys: list[str]) -> Iterator[Suspect]:
     least = pl.when(pl.col("port").is_in(list(_FOR_PEOPLE))).then(_LEAST).otherwise(_LEAST_FOR_PROGRAMS)
     windows = busy_windows(rows, keys, pl.col("flows").sum(), HOUR, _LEAST).filter(pl.col("peak") >= least)
     hours = rows.group_by(keys).agg(hours=(pl.col("time") // HOUR).n_unique(), total=pl.col("flows").sum())

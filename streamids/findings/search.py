@@ -8,6 +8,7 @@ from streamids.findings.indicator import contacts
 from streamids.findings.indicator_files import Indicators
 from streamids.findings.registry import FINDINGS
 from streamids.findings.suspect import MEDIUM, Suspect
+from streamids.profiles.census import Census
 from streamids.profiles.store import Profiles
 
 _FOR_ANOTHER_KIND = 5
@@ -16,12 +17,14 @@ Found = dict[str, tuple[str | None, Suspect]]
 """By key, with its site."""
 
 
-def search(profiles: Profiles, indicators: Sequence[Indicators]) -> Found:
+def search(profiles: Profiles, indicators: Sequence[Indicators]) -> tuple[Found, Census]:
+    census: Census = {}
     alike: dict[tuple[str | None, str], list[Suspect]] = {}
     for profile in profiles.by_site():
         for suspect in chain(contacts(profile, indicators), *(find(profile) for find in FINDINGS)):
             alike.setdefault((profile.site, suspect.about), []).append(suspect)
-    return {f"{site or ''} {about}": (site, _as_one(each)) for (site, about), each in alike.items()}
+        census |= profile.whole.own
+    return {f"{site or ''} {about}": (site, _as_one(each)) for (site, about), each in alike.items()}, census
 
 
 def _as_one(suspects: list[Suspect]) -> Suspect:

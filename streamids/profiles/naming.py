@@ -4,6 +4,7 @@ from collections.abc import Set
 
 import polars as pl
 
+from streamids.profiles.census import WholeSite
 from streamids.profiles.connections import SKEW
 from streamids.profiles.domains import is_address, public_resolvers, registrable
 from streamids.profiles.tables import MINUTE, STANDING
@@ -36,9 +37,11 @@ def with_domains(rows: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
     return joined.with_columns(pl.col("popular", "literal").fill_null(False))
 
 
-def named(connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
+def named(
+    connections: pl.DataFrame, names: pl.DataFrame, resolvers: pl.Series, popular: Set[str], whole: WholeSite
+) -> pl.DataFrame:
     """Fills `name`, `proxied` and `standing`, and adds `peer`. `names` have their domains."""
-    rows = with_domains(_with_claims(connections, names), popular)
+    rows = with_domains(_with_claims(connections, names, resolvers), popular)
     via_proxy, literal = pl.col("proxied"), pl.col("literal")
     rows = rows.with_columns(
         server=pl.when(via_proxy & literal).then("name").otherwise("server"),
@@ -47,7 +50,7 @@ def named(connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]) -> 
         .then(pl.lit("outbound", rows["direction"].dtype))
         .otherwise("direction"),
     )
-    rows = _with_answers(rows, names)
+    rows = _with_answers(rows, names, whole)
 
     claims, is_popular = pl.col("domain").is_not_null(), pl.col("popular")
     settled = pl.col("standing").is_in(["popular", "obscure", "relayed"]).fill_null(False)
@@ -74,21 +77,23 @@ def named(connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]) -> 
     )
     by_name = pl.col("standing").is_in(["popular", "obscure"]) & (pl.col("direction") == "outbound")
     return (
-        _with_relayed(_with_dns_logged(rows))
+        _with_relayed(_with_dns_logged(rows, whole), whole)
         .with_columns(standing=standing.cast(STANDING))
         .select(*connections.columns, peer=pl.when(by_name).then("domain").otherwise("server"))
     )
 
 
-def resolvers_in(names: pl.DataFrame) -> pl.Series:
-    asked = names.filter("lookup").select("server", "domain").drop_nulls().unique()
+def resolvers_in(names: pl.DataFrame, whole: WholeSite) -> pl.Series:
+    asked = names.select("server", "domain", "lookup").filter("lookup").drop("lookup").drop_nulls().unique()
+    few = asked.sort("domain").group_by("server").head(_RESOLVER_DOMAINS)
+    asked = whole.rows("domains asked", few).unique()
     return asked.group_by("server").len().filter(pl.col("len") >= _RESOLVER_DOMAINS)["server"]
 
 
-def _with_claims(connections: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
+def _with_claims(connections: pl.DataFrame, names: pl.DataFrame, resolvers: pl.Series) -> pl.DataFrame:
     """The name in a connection's own TLS or HTTP record, or in DNS sent straight to a domain's server."""
     direct = names.filter("lookup", pl.col("domain").is_not_null(), ~pl.col("popular"), port=DNS_PORT)
-    direct = direct.filter(~pl.col("server").is_in(resolvers_in(names).implode()))
+    direct = direct.filter(~pl.col("server").is_in(resolvers.implode()))
     outside = connections.filter(port=DNS_PORT, direction="outbound").select("server").unique()
     direct = direct.join(outside, "server", "semi")
     if not direct.is_empty():
@@ -122,42 +127,47 @@ def _with_claims(connections: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame
     return connections
 
 
-def _with_answers(rows: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
+def _with_answers(rows: pl.DataFrame, names: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     """What DNS said of each server: to this client if it asked, and else to any."""
     columns = ("client", "name", "domain", "popular")
     given = names.drop_nulls("answers").select(*columns, server="answers").explode("server")
     # A closed connection keeps its name after the look-up is forgotten.
     kept = rows.filter(pl.col("standing").is_in(["popular", "obscure"]), ~pl.col("proxied"))
     answers = pl.concat([given, kept.select(*columns, "server")]).drop_nulls(["server", "domain"]).unique()
-    confirmed = answers.select("server", "domain", confirmed=True).unique()
-    # Of several names for one address a popular one comes first, as shared hosting proves nothing.
-    ranked = answers.sort("popular", "name", descending=[True, False]).select(
-        "client", "server", pl.col("name", "domain", "popular").name.prefix("answer_")
-    )
-    own = ranked.unique(["client", "server"], keep="first")
-    anyone = ranked.drop("client").unique("server", keep="first")
+    of_site = whole.rows("answers", _best(answers.drop("client").unique(), "server", "domain"))
+    confirmed = of_site.select("server", "domain", confirmed=True).unique()
+    prefixed = {name: f"answer_{name}" for name in columns[1:]}
+    own = _best(answers, "client", "server").rename(prefixed)
+    anyone = _best(of_site, "server").rename(prefixed)
     rows = rows.join(confirmed, ["server", "domain"], "left").join(own, ["client", "server"], "left")
     rows = rows.join(anyone, "server", "left", suffix="_any")
     return rows.with_columns(
         pl.col("confirmed").fill_null(False),
-        *(pl.coalesce(name, f"{name}_any") for name in anyone.columns[1:]),
+        *(pl.coalesce(name, f"{name}_any") for name in prefixed.values()),
     ).drop(pl.selectors.ends_with("_any"))
 
 
-def _with_dns_logged(rows: pl.DataFrame) -> pl.DataFrame:
+def _best(answers: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """Of several names for one address a popular one comes first, as shared hosting proves nothing."""
+    return answers.sort("popular", "name", descending=[True, False]).unique(keys, keep="first")
+
+
+def _with_dns_logged(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     """Whether DNS explains most of the outside servers that a host reaches, so that its silence means
     something."""
     outside = (pl.col("direction") == "outbound") & (pl.col("protocol") == "tcp") & ~pl.col("proxied")
     known = pl.col("resolved") | (pl.col("standing") == "popular").fill_null(False)
     pairs = rows.filter(outside, pl.col("failed") == 0).group_by("client", "server").agg(known=known.any())
-    at_site = bool(pairs["known"].sum() * 2 > pairs.height)
+    totals = whole.rows("servers resolved", pairs.select(pl.sum("known"), all=pl.len()))
+    at_site = bool(totals["known"].sum() * 2 > totals["all"].sum())
     hosts = pairs.group_by("client").agg(
         dns_logged=pl.when(pl.len() >= _ENOUGH_SERVERS).then(pl.col("known").mean() > 0.5)
     )
     return rows.join(hosts, "client", "left").with_columns(pl.col("dns_logged").fill_null(at_site))
 
 
-def _with_relayed(rows: pl.DataFrame) -> pl.DataFrame:
+def _with_relayed(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     """A proxy's connections to a domain that its clients asked it for are theirs."""
     asked = rows.filter("proxied").select("domain", client="server", relayed=True).unique()
+    asked = whole.rows("asked of proxies", asked).unique()
     return rows.join(asked, ["client", "domain"], "left").with_columns(pl.col("relayed").fill_null(False))

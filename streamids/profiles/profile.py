@@ -6,33 +6,46 @@ from functools import cached_property
 
 import polars as pl
 
+from streamids.profiles.census import WholeSite
 from streamids.profiles.connections import counted_once, merged
-from streamids.profiles.naming import named, with_domains
+from streamids.profiles.naming import named, resolvers_in, with_domains
 
 
 @dataclass(frozen=True)
 class Profile:
-    site: str | None
+    whole: WholeSite
     connections: pl.DataFrame
     """In `tables.CONNECTIONS`, with `peer` (a registrable domain, or else the server).
     Text is categorical, and rows are in no order."""
     names: pl.DataFrame
     """In `tables.NAMES`, with `domain` and `popular`."""
+    resolvers: pl.Series
 
     @classmethod
-    def of(cls, site: str, connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]) -> "Profile":
+    def of(
+        cls, whole: WholeSite, connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]
+    ) -> "Profile":
         names = with_domains(names, popular)
-        connections = named(_with_home_inferred(merged(connections)), names, popular)
+        resolvers = resolvers_in(names, whole)
+        connections = named(_with_home_inferred(merged(connections), whole), names, resolvers, popular, whole)
         own = connections.filter(pl.col("standing") != "relayed")
-        prevalence = own.group_by("peer").agg(
-            hosts=pl.max_horizontal(pl.col("client").n_unique(), pl.max("peer_hosts"))
+        counts = own.group_by("peer").agg(pl.col("client").n_unique(), pl.max("peer_hosts"))
+        prevalence = (
+            whole.rows("peers", counts)
+            .group_by("peer")
+            .agg(hosts=pl.max_horizontal(pl.sum("client"), pl.max("peer_hosts")))
         )
         connections = connections.join(prevalence, "peer", "left")
         return cls(
-            site or None,
+            whole,
             connections.with_columns(peer_hosts=pl.col("hosts").fill_null(1)).drop("hosts"),
             names,
+            resolvers,
         )
+
+    @property
+    def site(self) -> str | None:
+        return self.whole.site or None
 
     @cached_property
     def outbound(self) -> pl.DataFrame:
@@ -43,17 +56,19 @@ class Profile:
         """DNS questions about public domains, less those that a resolver passed on, with `domain_hosts`."""
         asked = counted_once(self.names.filter("lookup").drop_nulls(["client", "domain"]))
         passed_on = asked.filter(pl.col("client") != pl.col("server")).select("name", client="server")
-        own = asked.join(passed_on.unique(), ["client", "name"], "anti")
-        return own.with_columns(domain_hosts=pl.col("client").n_unique().over("domain"))
+        own = asked.join(self.whole.rows("names asked", passed_on.unique()), ["client", "name"], "anti")
+        return own.join(
+            self.whole.hosts("domains", own, "domain").rename({"hosts": "domain_hosts"}), "domain"
+        )
 
 
-def _with_home_inferred(rows: pl.DataFrame) -> pl.DataFrame:
+def _with_home_inferred(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     """On public addresses that no setting calls home, the end with more counterparts is taken as ours."""
     is_external = pl.col("direction") == "external"
     external = rows.filter(is_external)
     if external.is_empty():
         return rows
-    pairs = external.select("client", "server").unique()
+    pairs = whole.rows("external pairs", external.select("client", "server").unique())
     ends = pl.concat([pairs, pairs.select(client="server", server="client")]).unique()
     counts = ends.group_by("client").len("of_client")
     rows = rows.join(counts, "client", "left")

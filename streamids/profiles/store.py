@@ -6,6 +6,7 @@ they arrive. When they outgrow their share, the oldest are closed: joined for go
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ import polars as pl
 from streamids.errors import StreamidsError
 from streamids.profiles import retention
 from streamids.profiles.activity import Activity
+from streamids.profiles.census import Census, WholeSite
 from streamids.profiles.domains import popular_domains
 from streamids.profiles.naming import with_domains
 from streamids.profiles.profile import Profile
@@ -96,6 +98,9 @@ class Profiles:
         self._flows, self._names = self._tables.values()
         self._days: list[int] = []
         self._latest_flow = 0.0
+        self.others: Sequence[Census] | None = None
+        """The latest census of each other partition, if the hosts are spread over several."""
+        self.partition = 0
 
     def add(self, activity: Activity) -> bool:
         """Return whether any rows were closed. Follow it with `trim` when `needs_trimming`."""
@@ -145,11 +150,13 @@ class Profiles:
     def by_site(self) -> Iterator[Profile]:
         """A site has one profile, or one for each of its sensors' clocks where those are weeks apart."""
         text = _new_text()
-        for site, connections, names in _sites(self._flows.read(text), self._names.read(text)):
-            spans = _spans(pl.concat([connections["time"], names["time"]]))
-            for span in spans:
+        for whole, connections, names in self._sites(self._flows.read(text), self._names.read(text)):
+            spans = _spans(pl.concat([connections["time"], names["time"]]), whole)
+            for clock, span in enumerate(spans):
                 within = pl.col("time").is_between(*span) if len(spans) > 1 else pl.lit(True)
-                yield self._profile(site, connections.filter(within), names.filter(within))
+                yield self._profile(
+                    replace(whole, clock=clock), connections.filter(within), names.filter(within)
+                )
 
     def copy(self) -> Self:
         """One that another thread can read while this one grows. They share their rows."""
@@ -191,12 +198,20 @@ class Profiles:
     def _spans_too_long(self) -> bool:
         return len(self._days) > retention.KEPT_DAYS + _DAYS_OF_GRACE
 
-    def _profile(self, site: str, connections: pl.DataFrame, names: pl.DataFrame) -> Profile:
-        return Profile.of(site, connections, names, popular_domains(self._popular_file))
+    def _sites(
+        self, connections: pl.DataFrame, names: pl.DataFrame
+    ) -> Iterator[tuple[WholeSite, pl.DataFrame, pl.DataFrame]]:
+        elsewhere = {site for census in self.others or () for site, _ in census}
+        for site in sorted({*connections["site"].unique(), *names["site"].unique(), *elsewhere}):
+            whole = WholeSite(site, self.others, self.partition == 0)
+            yield whole, connections.filter(site=site), names.filter(site=site)
+
+    def _profile(self, whole: WholeSite, connections: pl.DataFrame, names: pl.DataFrame) -> Profile:
+        return Profile.of(whole, connections, names, popular_domains(self._popular_file))
 
     def _rolled_up_flows(self, segments: list[Segment]) -> pl.DataFrame:
         text = _new_text()
-        sites = _sites(categorical(frames(segments), CONNECTIONS, text), self._names.read(text))
+        sites = self._sites(categorical(frames(segments), CONNECTIONS, text), self._names.read(text))
         return pl.concat(retention.rolled_up_connections(self._profile(*site).connections) for site in sites)
 
     def _rolled_up_names(self, segments: list[Segment]) -> pl.DataFrame:
@@ -216,15 +231,8 @@ def _new_text() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random())
 
 
-def _sites(
-    connections: pl.DataFrame, names: pl.DataFrame
-) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame]]:
-    for site in sorted({*connections["site"].unique(), *names["site"].unique()}):
-        yield site, connections.filter(site=site), names.filter(site=site)
-
-
-def _spans(times: pl.Series) -> list[tuple[float, float]]:
-    days = (times // DAY).alias("day").value_counts().sort("day")
+def _spans(times: pl.Series, whole: WholeSite) -> list[tuple[float, float]]:
+    days = whole.rows("days", (times // DAY).alias("day").value_counts()).sort("day")
     clock = (pl.col("day").diff() > retention.KEPT_DAYS).fill_null(False).cum_sum().alias("clock")
     spans = days.group_by(clock).agg(
         pl.col("count").sum(), first=pl.col("day").min() * DAY, last=(pl.col("day").max() + 1) * DAY
