@@ -73,7 +73,7 @@ class Cells:
         self.interim |= rows
 
     def reject(self, rows: Mask, name: str, fault: str) -> None:
-        if rows.any():
+        if np.count_nonzero(rows):
             for row in np.flatnonzero(rows & ~self.skipped).tolist():
                 self._reject_row(row, name, fault)
 
@@ -89,13 +89,14 @@ class Cells:
         if name not in self:
             return self.unknown
         values, unread = self._floats(name)
-        if unread.any():
+        if np.count_nonzero(unread):
             values = first_known(values, self._read_rows(name, unread, spelt or spellings.refuse_as_number))
-        if not (np.fmin.reduce(values) < low or np.fmax.reduce(values) > high):
+        small, large = values < low, values > high
+        if not np.count_nonzero(small | large):
             return values
-        self.reject(values < low, name, "is negative" if low == 0 else "is too small")
-        self.reject(values > high, name, "is too large")
-        return np.where((low <= values) & (values <= high), values, np.nan)
+        self.reject(small, name, "is negative" if low == 0 else "is too small")
+        self.reject(large, name, "is too large")
+        return np.where(small | large, np.nan, values)
 
     def measure(self, name: str) -> Numbers:
         """A number of either sign. NaN and Infinity, which a rate over no time comes to, count as missing."""

@@ -20,7 +20,7 @@ from streamids.formats.words import TextColumn
 
 MAX_DECODERS = 8
 MAX_PATHS = 400
-_STEP = 256
+_STEP = 1024
 
 _SCALAR = str | float | bool | None
 _ITEM = _SCALAR | dict[str, _SCALAR | list[_SCALAR] | dict[str, _SCALAR]]
@@ -62,12 +62,14 @@ class Decoder:
         for start in range(0, len(messages), _STEP):
             taken = start - len(refused)
             structs = self._decode_all(messages[start : start + _STEP], start, refused)
+            if not structs:
+                continue
             values = self._values((), structs)
-            if structs and self._floats:
-                numbers[:, taken : taken + len(structs)] = np.array(
-                    list(map(values.pop, self._floats)), np.float64
+            for row, path in enumerate(self._floats):
+                numbers[row, taken : taken + len(structs)] = np.fromiter(
+                    values.pop(path), float, len(structs)
                 )
-            for path, column in values.items() if structs else ():
+            for path, column in values.items():
                 key = self._lists.get(path)
                 others[path].extend(column if key is None else [joined(value, key) for value in column])
         taken = len(messages) - len(refused)

@@ -68,8 +68,7 @@ class FastPath:
         depth: int = 0,
     ) -> Batch:
         """Returns what no decoder takes."""
-        compiled: list[decoders.Decoder | LineDecoder] = [*self._decoders, *self._line_decoders.values()]
-        for decoder in compiled:
+        for decoder in self._compiled():
             plan = decoder.plan
             if not records or (not plan.sensor and depth == MAX_ENVELOPES):
                 continue
@@ -87,9 +86,20 @@ class FastPath:
             records, places = [records[position] for position in refused], places[refused]
         return records, places
 
-    def learn(self, slowly_read: int) -> None:
-        """Compile decoders for what the general path has just read, as far as that has earned them."""
-        reader = self._reader
+    def retry(self, left: Left, outcome: Outcome) -> Left:
+        """Offer records to the decoders again, and return those that are still left."""
+        still_left = Left()
+        for depth in {depth for _, depth in left.values()}:
+            records = {place: record for place, (record, at) in left.items() if at == depth}
+            self.read(list(records.values()), np.fromiter(records, np.int64), outcome, still_left, depth)
+        return still_left
+
+    def learn(self, slowly_read: int) -> bool:
+        """Compile decoders for what the general path has just read, as far as that has earned them.
+
+        Return whether there is a new one.
+        """
+        reader, before = self._reader, set(self._compiled())
         self._credit = min(self._credit + slowly_read, _MAX_CREDIT)
         for line, plan in reader.line_examples.items():
             if line not in self._line_decoders and reader.catalogue.is_first_of_its_width(line[0]):
@@ -98,7 +108,12 @@ class FastPath:
             if self._credit >= _COMPILING_COST:
                 self._credit -= _COMPILING_COST
                 decoders.learn(self._decoders, flat, reader.plan)
+        return not before.issuperset(self._compiled())
+
+    def _compiled(self) -> list[decoders.Decoder | LineDecoder]:
+        """The busiest first, as a refusal costs nearly as much as a reading."""
         self._decoders.sort(key=lambda decoder: -decoder.hits)
+        return [*self._decoders, *self._line_decoders.values()]
 
 
 def _interim_places(plan: Plan, columns: dict[Path, Field], places: NDArray[np.int64]) -> list[int]:

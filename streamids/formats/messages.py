@@ -35,16 +35,13 @@ class MessageParser:
 
     def parse(self, values: Sequence[bytes | None], origin: str = "") -> Parsed:
         """`origin` is the name of the topic or file, which may say what log this is."""
-        outcome, left = Outcome(), Left()
+        outcome = Outcome()
         parts = Parts(values, self.reader.catalogue, outcome)
-        messages = self._codecs.read(*parts.ordinary(), outcome)
-        # What a decoder takes is one record, so only the rest need be looked into.
-        messages = self._fast_path.decode(*messages, outcome, left)
-        records, places = self._codecs.read(*parts.split(*messages), outcome)
-        if self._fast_path.is_empty and len(records) > _FIRST_LOOK:
-            self._read(records[:_FIRST_LOOK], places[:_FIRST_LOOK], outcome, left)
-            records, places, left = records[_FIRST_LOOK:], places[_FIRST_LOOK:], Left()
-        self._read(records, places, outcome, left)
+        messages, places = self._codecs.read(*parts.ordinary(), outcome)
+        if self._fast_path.is_empty and len(messages) > _FIRST_LOOK and not parts.has_large:
+            self._read_messages(messages[:_FIRST_LOOK], places[:_FIRST_LOOK], parts, outcome)
+            messages, places = messages[_FIRST_LOOK:], places[_FIRST_LOOK:]
+        self._read_messages(messages, places, parts, outcome)
         parts.renumber()
         if is_interim(origin):
             outcome.interim.update(*(raw.places.tolist() for raw in outcome.raw))
@@ -72,12 +69,35 @@ class MessageParser:
         self.reader.restore(state)
         self._fast_path = FastPath(self.reader)
 
-    def _read(
-        self, records: Sequence[bytes], places: NDArray[np.int64], outcome: Outcome, left: Left
+    def _read_messages(
+        self, messages: Sequence[bytes], places: NDArray[np.int64], parts: Parts, outcome: Outcome
     ) -> None:
-        self._fast_path.read(records, places, outcome, left)
+        left = Left()
+        # What a decoder takes is one record, so only the rest need be looked into.
+        messages, places = self._fast_path.decode(messages, places, outcome, left)
+        if messages or parts.has_large:
+            self._fast_path.read(*self._codecs.read(*parts.split(messages, places), outcome), outcome, left)
+        self._read_and_learn(left, outcome)
+
+    def _read_and_learn(self, left: Left, outcome: Outcome) -> None:
+        """Read a few at a time, as their shapes may give a decoder that takes the rest."""
         rows: dict[Sensor, dict[int, Row]] = defaultdict(dict)
-        for place, (record, depth) in sorted(left.items()):
+        waiting, look = sorted(left.items()), _FIRST_LOOK
+        while waiting:
+            first, waiting = waiting[:look], waiting[look:]
+            self._read(first, rows, outcome)
+            if self._fast and self._fast_path.learn(len(first)):
+                waiting = sorted(self._fast_path.retry(dict(waiting), outcome).items())
+            look *= 2
+        outcome.raw.extend(_raw(sensor, found) for sensor, found in rows.items())
+
+    def _read(
+        self,
+        records: list[tuple[int, tuple[bytes, int]]],
+        rows: dict[Sensor, dict[int, Row]],
+        outcome: Outcome,
+    ) -> None:
+        for place, (record, depth) in records:
             try:
                 found = self.reader.read(record, depth)
             except Unusable as error:
@@ -89,9 +109,6 @@ class MessageParser:
                 rows[found.sensor][place] = found.row
                 if found.interim:
                     outcome.interim.add(place)
-        outcome.raw.extend(_raw(sensor, found) for sensor, found in rows.items())
-        if self._fast:
-            self._fast_path.learn(len(left))
 
 
 def _raw(sensor: Sensor, rows: dict[int, Row]) -> Raw:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -11,7 +12,9 @@ from streamids.formats.records import NAME_COLUMNS
 from streamids.formats.spellings import MISSING
 
 _AUTHORITY = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://)?(?:[^/@]*@)?([^/?#]+)"
-_DEFAULTS = {"proxied": False, "nonexistent": False, "reply": False, "answers": []}
+_LIKE_IPV6 = r"^[0-9A-Fa-f]*:[0-9A-Fa-f:.]{1,44}$"
+
+WRITTEN_COLUMNS = NAME_COLUMNS | {"answers": pl.String()}
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class NameReader:
     marks: tuple[str, ...]
     """Records with none of these fields have no name."""
     read: Callable[[Cells], Columns]
-    """Gives NAME_COLUMNS, with `name` as written and `answers` as text with commas between."""
+    """Gives NAME_COLUMNS, or the first of them, with `name` as written and `answers` joined by commas."""
 
 
 def http_target(host: pl.Series, method: pl.Series, uri: pl.Series) -> Columns:
@@ -37,34 +40,38 @@ def http_target(host: pl.Series, method: pl.Series, uri: pl.Series) -> Columns:
 
 
 def tidy(frame: pl.DataFrame) -> pl.DataFrame:
-    """The records that have a name, a time and addresses, in NAME_COLUMNS."""
-    name = pl.col("name")
-    frame = frame.with_columns(name.str.strip_chars().str.strip_suffix(".")).filter(
-        ~name.is_in(MISSING),
-        name.str.len_chars() <= MAX_TEXT,
-        pl.all_horizontal(pl.col("kind", "time", "src_ip", "dst_ip").is_not_null()),
-    )
-    if "answers" in frame.columns:
-        frame = frame.with_columns(_addresses(frame["answers"]))
-    absent = {
-        column: pl.lit(value, NAME_COLUMNS[column])
-        for column, value in _DEFAULTS.items()
-        if column not in frame.columns
-    }
-    return frame.with_columns(name.str.to_lowercase(), **absent).select(*NAME_COLUMNS)
+    """Of records in WRITTEN_COLUMNS, those that have a name, a time and addresses, in NAME_COLUMNS."""
+    frame = frame.with_columns_seq(_tidied())
+    is_complete, has_ipv6 = frame.drop_in_place("is_complete"), frame.drop_in_place("has_ipv6")
+    if has_ipv6.any():
+        frame = frame.with_columns(_canonical(frame["answers"]))
+    return frame if is_complete.all() else frame.filter(is_complete)
 
 
-def _addresses(answers: pl.Series) -> pl.Series:
-    """Answers also hold aliases and text. Only IPv6 has several spellings, so only it goes through Python."""
-    answer = pl.element()
-    lists = answers.fill_null("").str.split(",")
-    found = lists.explode()
-    written = found.filter(found.str.contains(r"^[0-9A-Fa-f]*:[0-9A-Fa-f:.]{1,44}$")).unique().to_list()
-    address = pl.when(answer.str.contains(CANONICAL_IPV4)).then(answer)
-    if written:
-        canonical = {text: _address_or_none(text) for text in written}
-        address = address.otherwise(answer.replace_strict(canonical, default=None, return_dtype=pl.String))  # type: ignore[assignment]
-    return lists.list.eval(address).list.drop_nulls()
+@cache
+def _tidied() -> list[pl.Expr]:
+    name = pl.col("name").str.strip_chars().str.strip_suffix(".")
+    is_name = ~name.is_in(MISSING) & (name.str.len_chars() <= MAX_TEXT)
+    is_known = pl.col("name", "kind", "time", "src_ip", "dst_ip").is_not_null()
+    # Answers also hold aliases and text.
+    answer, answers = pl.element(), pl.col("answers").fill_null("")
+    addresses = answer.filter(answer.str.contains(f"{CANONICAL_IPV4}|{_LIKE_IPV6}"))
+    return [
+        name.str.to_lowercase(),
+        pl.col("proxied", "nonexistent", "reply").fill_null(False),
+        answers.str.split(",").list.eval(addresses),
+        pl.all_horizontal(is_known, is_name).alias("is_complete"),
+        answers.str.contains(":", literal=True).alias("has_ipv6"),
+    ]
+
+
+def _canonical(answers: pl.Series) -> pl.Expr:
+    """Only IPv6 has several spellings, so only it goes through Python."""
+    found = answers.explode()
+    written = found.filter(found.str.contains(":", literal=True)).unique().to_list()
+    respelt = {text: address for text in written if (address := _address_or_none(text)) != text}
+    lists = pl.col(answers.name)
+    return lists.list.eval(pl.element().replace(respelt).drop_nulls()) if respelt else lists
 
 
 def _address_or_none(text: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from functools import lru_cache
 
 FIN, SYN, RST, PSH, ACK, URG, ECE, CWR = (1 << bit for bit in range(8))
 
@@ -24,6 +25,7 @@ _PROTOCOL_NAME = re.compile(r"[a-z](?:[a-z0-9 /+._-]{0,30}[a-z0-9+])?|3pc|802\.1
 _FLAG_LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK, "U": URG, "E": ECE, "C": CWR}
 
 
+@lru_cache(maxsize=4096)
 def canonical_address(text: str) -> str:
     try:
         if ":" not in text:
@@ -36,6 +38,7 @@ def canonical_address(text: str) -> str:
     return socket.inet_ntop(socket.AF_INET6, packed)
 
 
+@lru_cache(maxsize=256)
 def protocol_name(text: str) -> str:
     name = text.lower()
     if unnamed := re.fullmatch(r"unknown \((\d+)\)", name):  # Filebeat names only four

@@ -18,7 +18,6 @@ from streamids.formats.records import (
     BENIGN,
     FLOW,
     FLOW_COLUMNS,
-    NAME_COLUMNS,
     RECORD_COLUMNS,
     UNKNOWN,
     Layout,
@@ -76,7 +75,7 @@ class Normaliser:
                 repeats = sensor.repeats(frame, self.memory.setdefault(sensor.name, {}))
                 outcome.skipped += int(repeats.sum())
                 frame = frame.drop(set(frame.columns).difference(_schema(sensor.layout)))
-                frame = frame.filter(pl.Series(~repeats)) if repeats.any() else frame
+                frame = _without(frame, repeats)
             if not frame.is_empty():
                 by_layout[sensor.layout].append(frame)
         records = [Records(layout, in_order(frames)) for layout, frames in by_layout.items()]
@@ -98,9 +97,8 @@ class Normaliser:
             return _NOTHING
         cells = self._cells(raw)
         columns = reader.read(cells) | {"index": pl.Series(raw.places)}
-        kinds = NAME_COLUMNS | {"answers": pl.String()}
-        frame = pl.DataFrame({name: _series(values, kinds[name]) for name, values in columns.items()})
-        return names.tidy(frame.filter(pl.Series(~(cells.skipped | _faulty(cells)))))
+        frame = _assembled(columns, names.WRITTEN_COLUMNS, cells.size)
+        return names.tidy(_without(frame, cells.skipped | _faulty(cells)))
 
     def _frame(self, raw: Raw, outcome: Outcome, still_open: list[pl.DataFrame]) -> pl.DataFrame:
         sensor, size = raw.sensor, len(raw.places)
@@ -110,14 +108,8 @@ class Normaliser:
         cells = self._cells(raw)
         if sensor.has_interim_logs and outcome.interim:
             cells.mark_interim(np.isin(raw.places, list(outcome.interim)))
-        columns = sensor.normalise(cells) | self._labels(sensor, cells)
-        schema = _schema(sensor.layout)
-        series = {
-            name: _blank(kind).new_from_index(0, size) for name, kind in schema.items() if name not in columns
-        }
-        series["index"] = pl.Series(raw.places)
-        series |= {name: _series(values, schema.get(name)) for name, values in columns.items()}
-        frame = pl.DataFrame({name: series[name] for name in schema | series})
+        columns = sensor.normalise(cells) | self._labels(sensor, cells) | {"index": pl.Series(raw.places)}
+        frame = _assembled(columns, _schema(sensor.layout), size)
 
         skipped, faulty = cells.skipped | cells.interim, _faulty(cells)
         outcome.skipped += int(skipped.sum())
@@ -126,8 +118,7 @@ class Normaliser:
                 outcome.causes[int(raw.places[row])] = f"{sensor.name}: {cause}"
         if (reports := cells.interim & ~cells.skipped & ~faulty).any():
             still_open.append(frame.filter(pl.Series(reports)).select("index", *FLOW_COLUMNS))
-        dropped = skipped | faulty
-        return frame.filter(pl.Series(~dropped)) if dropped.any() else frame
+        return _without(frame, skipped | faulty)
 
     def _labels(self, sensor: Sensor, cells: Cells) -> Columns:
         interpret = sensor.label
@@ -151,12 +142,23 @@ def _faulty(cells: Cells) -> Mask:
     return rows
 
 
+def _without(frame: pl.DataFrame, rows: Mask) -> pl.DataFrame:
+    return frame.filter(pl.Series(~rows)) if rows.any() else frame
+
+
 def in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return frames[0] if len(frames) == 1 else pl.concat(frames).sort("index").rechunk()
 
 
 def _schema(layout: Layout) -> dict[str, pl.DataType]:
     return RECORD_COLUMNS | FLOW_COLUMNS if layout == FLOW else RECORD_COLUMNS
+
+
+def _assembled(columns: Columns, schema: dict[str, pl.DataType], size: int) -> pl.DataFrame:
+    """The schema's columns, null where they are not given, and then any others."""
+    series = {name: _series(values, schema.get(name)) for name, values in columns.items()}
+    series |= {name: _blank(schema[name]).new_from_index(0, size) for name in schema.keys() - series.keys()}
+    return pl.DataFrame([series[name].alias(name) for name in schema | series])
 
 
 @cache

@@ -31,6 +31,10 @@ class Parts:
         self._large: list[tuple[int, bytes]] = []
         self.places: Places | None = None
 
+    @property
+    def has_large(self) -> bool:
+        return bool(self._large)
+
     def ordinary(self) -> Batch:
         """The messages whose size is that of one record. The others wait for `split`, or are rejected."""
         values: Any = self._values

@@ -52,7 +52,7 @@ class Source:
         """The content in large pieces, or from a pipe as soon as it pauses."""
         parts, size = [], 0
         try:
-            while not self.damage and (part := self.stream.read1(1 << 20)):
+            while not self.damage and (part := self.stream.read1(BLOCK_BYTES)):
                 parts.append(part)
                 size += len(part)
                 if size >= BLOCK_BYTES or (self.live and not select.select([self.stream], [], [], 0.05)[0]):

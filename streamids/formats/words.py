@@ -68,24 +68,24 @@ class Words(NamedTuple):
 
 
 class TextColumn:
-    """Collects text a part at a time, so that each part's strings can be freed while still in the cache."""
+    """Collects text a part at a time: as Words while it has few distinct values, and else as a Series."""
 
     def __init__(self) -> None:
         self._places: dict[str | None, int] = defaultdict(count().__next__)
         self._codes = bytearray()
-        self._parts: list[pl.Series] = []
+        self._texts: list[Any] | None = None
 
     def extend(self, texts: list[Any]) -> None:
-        if not self._parts:
+        if self._texts is None:
             try:
                 self._codes += bytearray(map(self._places.__getitem__, texts))
                 return
             except ValueError:  # more than 256 values
-                self._parts.append(self._words().to_series())
-        self._parts.append(pl.Series(texts, dtype=pl.String))
+                self._texts = self._words().to_list()
+        self._texts += texts
 
     def whole(self) -> Words | pl.Series:
-        return pl.concat(self._parts, rechunk=True) if self._parts else self._words()
+        return self._words() if self._texts is None else pl.Series(self._texts, dtype=pl.String)
 
     def _words(self) -> Words:
         return Words(list(self._places), np.frombuffer(self._codes, np.uint8))

@@ -1,6 +1,7 @@
 """Zeek's conn log."""
 
 from collections.abc import Set
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,6 +39,7 @@ def _is_other_log(keys: Set[str]) -> bool:
     return "ts" in keys and (reporter or known_hosts or not _OTHER_KEYS.isdisjoint(keys))
 
 
+@lru_cache(maxsize=4096)
 def history_flags(history: str) -> int:
     flags = 0
     for letter in history.lower():
