@@ -57,9 +57,9 @@ def password_guessing(profile: Profile) -> Iterator[Suspect]:
     typical = size.median().over("client", "server", "port", pl.col("time") // HOUR)
     rows = rows.filter((size - typical).abs() <= _ALIKE * typical)
     is_inbound = pl.col("direction") == "inbound"
-    # Sources on the Internet come and go, so they count together.
+    # Sources on the Internet come and go, so they count together, and one partition reports them.
     inbound = profile.whole.rows("logins from outside", rows.filter(is_inbound))
-    if profile.whole.is_first:
+    if profile.whole.partition == 0:
         yield from _attempts(inbound, ["server", "port"])
     yield from _attempts(rows.filter(~is_inbound), ["client", "server", "port"])
 

@@ -70,7 +70,7 @@ def encode(activity: Activity) -> bytes:
     frame = header.pop("frame")
     sink = io.BytesIO()
     # The oldest level writes plain strings, which compress better than views and leave none unused.
-    frame.write_ipc_stream(sink, compression="lz4", compat_level=pl.CompatLevel.oldest())
+    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.oldest())
     return orjson.dumps(header) + b"\n" + sink.getvalue()
 
 

@@ -20,8 +20,7 @@ class WholeSite:
     site: str = ""
     others: Sequence[Census] | None = None
     """None if one partition holds every host."""
-    is_first: bool = True
-    """The first partition reports what belongs to no one client."""
+    partition: int = 0
     own: Census = field(default_factory=dict)
     clock: int = 0
     """Which of the site's profiles, where its sensors' clocks are weeks apart."""

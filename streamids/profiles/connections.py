@@ -7,7 +7,7 @@ from two sensors. The result does not depend on their order.
 import numpy as np
 import polars as pl
 
-from streamids.profiles.tables import HOUR, TURNED_DIRECTION
+from streamids.profiles.tables import HOUR, TURNED_DIRECTION, hash_of
 
 ENDPOINTS = ["client", "client_port", "server", "port", "protocol"]
 # Seconds by which two sensors may disagree on a time.
@@ -21,20 +21,23 @@ _ONLY_SYNS = 180
 def merged(rows: pl.DataFrame) -> pl.DataFrame:
     if (rows["side"] == "call").any():
         rows = _with_replies_turned(rows)
-    repeated = pl.struct(ENDPOINTS).hash().is_duplicated() & pl.col("client_port").is_not_null()
-    is_repeated = rows.select(repeated).to_series()
-    joined = _joined(rows.filter(is_repeated))
+    shared = _shared_connections(rows)
+    if not shared.is_empty():
+        is_alone = pl.repeat(True, rows.height, eager=True).scatter(shared["place"], False)
+        joined = _joined(rows[shared["place"]].with_columns(shared["connection"]))
+        rows = pl.concat([rows.filter(is_alone), joined.select(rows.columns).cast(rows.schema)])
     unanswered = (pl.col("protocol") == "tcp") & (pl.col("side") == "call") & pl.col("opens").is_null()
-    return pl.concat([rows.filter(~is_repeated), joined]).with_columns(
+    return rows.with_columns(
         failed=pl.when(unanswered & (pl.col("sent") <= _ONLY_SYNS)).then("flows").otherwise("failed")
     )
 
 
 def counted_once(names: pl.DataFrame) -> pl.DataFrame:
     """A name record that a second sensor repeats stays, as it may have the answer, and counts for nothing."""
-    question = pl.struct("client", "client_port", "server", "lookup", "name").hash().alias("question")
-    candidates = names.with_row_index("row").filter(pl.col("records") > 0).drop_nulls("client_port")
-    repeated = candidates.select("row", "time", question).filter(pl.col("question").is_duplicated())
+    question = hash_of("client", "client_port", "server", "lookup", "name").alias("question")
+    counts = (pl.col("records") > 0) & pl.col("client_port").is_not_null()
+    candidates = names.lazy().with_row_index("row").filter(counts).select("row", "time", question).collect()
+    repeated = candidates.filter(pl.col("question").is_duplicated())
     is_repeat = (pl.col("question") == pl.col("question").shift()) & (pl.col("time").diff() <= SKEW)
     repeats = repeated.sort("question", "time").filter(is_repeat)["row"]
     return names.with_columns(names["records"].clone().scatter(repeats, 0))
@@ -64,16 +67,29 @@ def _with_replies_turned(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _shared_connections(rows: pl.DataFrame) -> pl.DataFrame:
+    """The `place` of each row that shares its connection with others, and a number for that `connection`."""
+    resumes = (pl.col("protocol") == "tcp") & ~pl.col("opens").fill_null(False)
+    records = rows.select(
+        "time",
+        "end",
+        place=pl.int_range(pl.len(), dtype=pl.UInt32),
+        endpoints=pl.when(pl.col("client_port").is_not_null()).then(hash_of(*ENDPOINTS)),
+        most_idle=pl.when(resumes).then(_LONGEST_IDLE).otherwise(SKEW),
+    ).drop_nulls("endpoints")
+    records = records.filter(pl.col("endpoints").is_duplicated()).sort(
+        "endpoints", "time", "most_idle", descending=[False, False, True]
+    )
+    idle = pl.col("time") - _latest_end_before(records, "endpoints")
+    numbered = records.select("place", continues=(idle <= pl.col("most_idle")).fill_null(False))
+    continues = pl.col("continues")
+    shared = numbered.filter(continues | continues.shift(-1, fill_value=False))
+    return shared.select("place", connection=(~continues).cum_sum())
+
+
 def _joined(rows: pl.DataFrame) -> pl.DataFrame:
     time, end, side = pl.col("time"), pl.col("end"), pl.col("side")
-    records = rows.with_columns(endpoints=pl.struct(ENDPOINTS).hash()).sort(
-        "endpoints", "time", "end", "side"
-    )
-    idle = time - _latest_end_before(records, "endpoints")
-    resumes = (pl.col("protocol") == "tcp") & ~pl.col("opens").fill_null(False) & (idle <= _LONGEST_IDLE)
-    records = records.with_columns(connection=(~((idle <= SKEW) | resumes)).fill_null(True).cum_sum())
-    is_alone = records.select(pl.col("connection").is_unique()).to_series()
-    alone, records = records.filter(is_alone), records.filter(~is_alone).with_row_index("row")
+    records = rows.sort("connection", "time", "end", "side").with_row_index("row")
     combined = (
         records.with_columns(
             # An interim report has no verdict to show.
@@ -101,8 +117,7 @@ def _joined(rows: pl.DataFrame) -> pl.DataFrame:
         )
     )
     shown = records[combined["with_verdict"].fill_null(combined["row"])]
-    joined = pl.DataFrame([(combined if name in combined else shown)[name] for name in rows.columns])
-    return pl.concat([alone.select(rows.columns), joined.cast(rows.schema)])
+    return pl.DataFrame([(combined if name in combined else shown)[name] for name in rows.columns])
 
 
 def _amounts(records: pl.DataFrame, *names: str) -> pl.DataFrame:
@@ -120,7 +135,7 @@ def _latest_end_before(records: pl.DataFrame, key: str) -> pl.Expr:
 
     A window does the same, and is ten times slower over so many small groups.
     """
-    ends, ranks = np.unique(records["end"].to_numpy(), return_inverse=True)
-    floors = records[key].rle_id().to_numpy().astype(np.int64) * len(ends)
-    latest = pl.Series(ends[np.maximum.accumulate(floors + ranks) - floors])
+    # Complex numbers are ordered by their real part first, so each key starts a new maximum.
+    keyed = records[key].rle_id().to_numpy() + 1j * records["end"].to_numpy()
+    latest = pl.Series(np.maximum.accumulate(keyed).imag)
     return pl.when(pl.col(key) == pl.col(key).shift()).then(latest.shift())

@@ -1,13 +1,13 @@
 """Joins names to connections, and says how far each name can be trusted."""
 
-from collections.abc import Set
+from pathlib import Path
 
 import polars as pl
 
 from streamids.profiles.census import WholeSite
 from streamids.profiles.connections import SKEW
-from streamids.profiles.domains import is_address, public_resolvers, registrable
-from streamids.profiles.tables import MINUTE, STANDING
+from streamids.profiles.domains import is_address, popular_domains, public_resolvers, registrable
+from streamids.profiles.tables import MINUTE, STANDING, hash_of
 
 DNS_PORT = 53
 SOCKETS = ["client", "client_port", "server", "port"]
@@ -19,7 +19,7 @@ _RESOLVER_DOMAINS = 5
 _ENOUGH_SERVERS = 5
 
 
-def with_domains(rows: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
+def with_domains(rows: pl.DataFrame, popular: Path | None) -> pl.DataFrame:
     """Adds each name's registrable `domain`, whether that is `popular`, and whether it is a `literal`
     address."""
     names = rows["name"].unique().drop_nulls()
@@ -29,7 +29,7 @@ def with_domains(rows: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
         [
             names,
             pl.Series("domain", domains, pl.String).cast(names.dtype),
-            pl.Series("popular", [domain in popular for domain in domains], pl.Boolean),
+            pl.Series("popular", [domain in popular_domains(popular) for domain in domains], pl.Boolean),
             pl.Series("literal", list(map(is_address, texts)), pl.Boolean),
         ]
     )
@@ -38,7 +38,11 @@ def with_domains(rows: pl.DataFrame, popular: Set[str]) -> pl.DataFrame:
 
 
 def named(
-    connections: pl.DataFrame, names: pl.DataFrame, resolvers: pl.Series, popular: Set[str], whole: WholeSite
+    connections: pl.DataFrame,
+    names: pl.DataFrame,
+    resolvers: pl.Series,
+    popular: Path | None,
+    whole: WholeSite,
 ) -> pl.DataFrame:
     """Fills `name`, `proxied` and `standing`, and adds `peer`. `names` have their domains."""
     rows = with_domains(_with_claims(connections, names, resolvers), popular)
@@ -84,7 +88,7 @@ def named(
 
 
 def resolvers_in(names: pl.DataFrame, whole: WholeSite) -> pl.Series:
-    asked = names.select("server", "domain", "lookup").filter("lookup").drop("lookup").drop_nulls().unique()
+    asked = names.lazy().filter("lookup").select("server", "domain").unique().drop_nulls().collect()
     few = asked.sort("domain").group_by("server").head(_RESOLVER_DOMAINS)
     asked = whole.rows("domains asked", few).unique()
     return asked.group_by("server").len().filter(pl.col("len") >= _RESOLVER_DOMAINS)["server"]
@@ -92,16 +96,22 @@ def resolvers_in(names: pl.DataFrame, whole: WholeSite) -> pl.Series:
 
 def _with_claims(connections: pl.DataFrame, names: pl.DataFrame, resolvers: pl.Series) -> pl.DataFrame:
     """The name in a connection's own TLS or HTTP record, or in DNS sent straight to a domain's server."""
+    times = connections["time"]
+    names = names.drop("answers").filter(
+        pl.col("time").is_between(pl.lit(times).min() - SKEW, pl.lit(times).max() + _HANDSHAKE)
+    )
     direct = names.filter("lookup", pl.col("domain").is_not_null(), ~pl.col("popular"), port=DNS_PORT)
     direct = direct.filter(~pl.col("server").is_in(resolvers.implode()))
-    outside = connections.filter(port=DNS_PORT, direction="outbound").select("server").unique()
+    outside = (
+        connections.lazy().filter(port=DNS_PORT, direction="outbound").select("server").unique().collect()
+    )
     direct = direct.join(outside, "server", "semi")
     if not direct.is_empty():
         direct = direct.filter(~pl.col("server").is_in(public_resolvers().intersection(outside["server"])))
     claims = pl.concat([names.filter(~pl.col("lookup")), direct]).drop_nulls("client_port")
     if claims.is_empty():
         return connections
-    socket = pl.struct(SOCKETS).hash().alias("socket")
+    socket = hash_of(*SOCKETS).alias("socket")
     starts = connections.select(socket, earliest=pl.col("time") - SKEW).with_row_index("row")
     # What a client asks of a proxy counts before the name in the TLS that follows.
     for via_proxy in (True, False):
@@ -129,27 +139,33 @@ def _with_claims(connections: pl.DataFrame, names: pl.DataFrame, resolvers: pl.S
 
 def _with_answers(rows: pl.DataFrame, names: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     """What DNS said of each server: to this client if it asked, and else to any."""
-    columns = ("client", "name", "domain", "popular")
-    given = names.drop_nulls("answers").select(*columns, server="answers").explode("server")
+    columns = ["name", "domain", "popular"]
+    given = names.lazy().drop_nulls("answers").select("client", *columns, server="answers").explode("server")
     # A closed connection keeps its name after the look-up is forgotten.
-    kept = rows.filter(pl.col("standing").is_in(["popular", "obscure"]), ~pl.col("proxied"))
-    answers = pl.concat([given, kept.select(*columns, "server")]).drop_nulls(["server", "domain"]).unique()
-    of_site = whole.rows("answers", _best(answers.drop("client").unique(), "server", "domain"))
+    kept = rows.lazy().filter(pl.col("standing").is_in(["popular", "obscure"]), ~pl.col("proxied"))
+    answers = pl.concat([given, kept.select("client", *columns, "server")]).drop_nulls(["server", "domain"])
+    asked = answers.collect()
+    of_site = whole.rows("answers", asked.drop("client").unique(["server", "name"]))
+    # Of several names for one address a popular one comes first, as shared hosting proves nothing.
+    ranked = of_site.select(columns).unique().sort("popular", "name", descending=[True, False])
+    ranks = ranked.select("name").with_row_index("rank")
+    by_server = of_site.join(ranks, "name").group_by("server").agg(pl.min("rank"), names=pl.len())
+    ambiguous = asked.select("client", "server", "name").join(
+        by_server.filter(pl.col("names") > 1), "server", "semi"
+    )
+    own = ambiguous.join(ranks, "name").group_by("client", "server").agg(own=pl.min("rank"))
     confirmed = of_site.select("server", "domain", confirmed=True).unique()
-    prefixed = {name: f"answer_{name}" for name in columns[1:]}
-    own = _best(answers, "client", "server").rename(prefixed)
-    anyone = _best(of_site, "server").rename(prefixed)
-    rows = rows.join(confirmed, ["server", "domain"], "left").join(own, ["client", "server"], "left")
-    rows = rows.join(anyone, "server", "left", suffix="_any")
+    found = (
+        rows.select("client", "server", "domain")
+        .join(confirmed, ["server", "domain"], "left", maintain_order="left")
+        .join(own, ["client", "server"], "left", maintain_order="left")
+        .join(by_server, "server", "left", maintain_order="left")
+    )
+    rank = found["own"].fill_null(found["rank"])
     return rows.with_columns(
-        pl.col("confirmed").fill_null(False),
-        *(pl.coalesce(name, f"{name}_any") for name in prefixed.values()),
-    ).drop(pl.selectors.ends_with("_any"))
-
-
-def _best(answers: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    """Of several names for one address a popular one comes first, as shared hosting proves nothing."""
-    return answers.sort("popular", "name", descending=[True, False]).unique(keys, keep="first")
+        found["confirmed"].fill_null(False),
+        **{f"answer_{name}": ranked[name].gather(rank) for name in columns},
+    )
 
 
 def _with_dns_logged(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
@@ -157,7 +173,8 @@ def _with_dns_logged(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     something."""
     outside = (pl.col("direction") == "outbound") & (pl.col("protocol") == "tcp") & ~pl.col("proxied")
     known = pl.col("resolved") | (pl.col("standing") == "popular").fill_null(False)
-    pairs = rows.filter(outside, pl.col("failed") == 0).group_by("client", "server").agg(known=known.any())
+    answered = rows.lazy().filter(outside, pl.col("failed") == 0)
+    pairs = answered.group_by("client", "server").agg(known=known.max()).collect()
     totals = whole.rows("servers resolved", pairs.select(pl.sum("known"), all=pl.len()))
     at_site = bool(totals["known"].sum() * 2 > totals["all"].sum())
     hosts = pairs.group_by("client").agg(

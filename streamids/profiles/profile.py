@@ -1,14 +1,15 @@
 """One site's connections and look-ups, with their names joined: what findings and host views read."""
 
-from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
 from streamids.profiles.census import WholeSite
 from streamids.profiles.connections import counted_once, merged
 from streamids.profiles.naming import named, resolvers_in, with_domains
+from streamids.profiles.routing import partitions_of_hosts
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,16 @@ class Profile:
 
     @classmethod
     def of(
-        cls, whole: WholeSite, connections: pl.DataFrame, names: pl.DataFrame, popular: Set[str]
+        cls, whole: WholeSite, connections: pl.DataFrame, names: pl.DataFrame, popular: Path | None
     ) -> "Profile":
         names = with_domains(names, popular)
         resolvers = resolvers_in(names, whole)
-        connections = named(_with_home_inferred(merged(connections), whole), names, resolvers, popular, whole)
+        connections = merged(connections)
+        if whole.others and (connections["side"] != "both").any():
+            # A one-way record that may be a reply went to both ends' partitions.
+            partitions = partitions_of_hosts(whole.site, connections["client"], len(whole.others) + 1)
+            connections = connections.filter(partitions == whole.partition)
+        connections = named(_with_home_inferred(connections, whole), names, resolvers, popular, whole)
         own = connections.filter(pl.col("standing") != "relayed")
         counts = own.group_by("peer").agg(pl.col("client").n_unique(), pl.max("peer_hosts"))
         prevalence = (

@@ -30,10 +30,13 @@ def rolled_up_connections(rows: pl.DataFrame) -> pl.DataFrame:
     size = pl.when(~common).then((pl.col("sent") / pl.col("flows")).log1p() // 2)
     rows = rows.with_columns(outcome=pl.when(pl.col("failed") > 0).then(-1).otherwise(size))
     keys = [*_CONVERSATION, "direction", "standing", "outcome", "period"]
-    early = pl.col("time").rank("ordinal").over(*_CONVERSATION, "period") <= _KEPT_PER_HOUR
-    kept = pl.col("client_port").is_not_null() & ~common & (early | (pl.col("duration") >= HOUR))
     rows = rows.with_columns(period=pl.when(common).then(_DAY * 24).otherwise(pl.col("time") // HOUR))
-    rows = rows.with_columns(kept=kept).sort("time", maintain_order=True)
+    rows = rows.sort("time", maintain_order=True).with_row_index("row")
+    hours = rows.lazy().filter(~common).group_by(*_CONVERSATION, "period")
+    firsts = hours.agg(pl.col("row").head(_KEPT_PER_HOUR)).select("row").explode("row").collect()["row"]
+    early = pl.repeat(False, rows.height, eager=True).scatter(firsts, True)
+    kept = pl.col("client_port").is_not_null() & ~common & (pl.lit(early) | (pl.col("duration") >= HOUR))
+    rows = rows.drop("row").with_columns(kept=kept)
     amounts = pl.col("sent", "received", "packets")
     totals = {
         **{name: pl.col(name).max() for name in ("end", "duration")},

@@ -82,7 +82,7 @@ _USABLE = pl.col("src_ip").is_not_null() & pl.col("dst_ip").is_not_null()
 _USABLE &= pl.col("time").is_between(0, _YEAR_9999, closed="none")
 
 
-def connection_rows(flows: pl.DataFrame) -> pl.DataFrame:
+def connection_rows(flows: pl.DataFrame) -> pl.LazyFrame:
     """From activity. A one-way sensor's record of a reply is turned to match its call."""
 
     def of_client(name: str, end: str = "src", other: str = "dst") -> pl.Expr:
@@ -94,8 +94,8 @@ def connection_rows(flows: pl.DataFrame) -> pl.DataFrame:
     duration = pl.col("duration").fill_null(0).clip(0, _YEAR_9999 - pl.col("time"))
     one_way, ported = pl.col("dst_bytes").is_null(), pl.col("protocol").is_in(PORTED_PROTOCOLS)
     flags = pl.when((pl.col("protocol") == "tcp") & (pl.col("tcp_flags") > 0)).then("tcp_flags")
-    rows = flows.lazy().filter(_USABLE)
-    rows = rows.with_columns(
+    usable = flows.lazy().filter(_USABLE)
+    return usable.with_columns(
         end=pl.col("time") + duration,
         duration=duration,
         client=of_client("ip"),
@@ -117,10 +117,9 @@ def connection_rows(flows: pl.DataFrame) -> pl.DataFrame:
         standing=None,
         peer_hosts=1,
     )
-    return stored(rows, CONNECTIONS)
 
 
-def name_rows(names: pl.DataFrame) -> pl.DataFrame:
+def name_rows(names: pl.DataFrame) -> pl.LazyFrame:
     is_dns = pl.col("kind") == "dns"
     rows = names.lazy().filter(
         _USABLE, ~(is_dns & pl.col("dst_port").is_in(_LOCAL_DISCOVERY).fill_null(False))
@@ -128,7 +127,12 @@ def name_rows(names: pl.DataFrame) -> pl.DataFrame:
     rows = rows.rename(
         {"src_ip": "client", "src_port": "client_port", "dst_ip": "server", "dst_port": "port"}
     )
-    return stored(rows.with_columns(end="time", lookup=is_dns, records=~pl.col("reply")), NAMES)
+    return rows.with_columns(end="time", lookup=is_dns, records=~pl.col("reply"))
+
+
+def hash_of(*columns: str) -> pl.Expr:
+    """Of categorical columns' codes, which is five times quicker than of their texts."""
+    return pl.struct(pl.col(columns).to_physical()).hash()
 
 
 def stored(rows: pl.DataFrame | pl.LazyFrame, schema: pl.Schema) -> pl.DataFrame:

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 _LONGEST_PAUSE = 600.0
 # While some partitions are far behind others, a search would see flows without their names.
 _AFTER_BACKLOG = 2.0
+# After a crash, the next owner adds these again in a few seconds.
+_MOST_UNSAVED_ROWS = 1_000_000
 
 
 def read_activity(batch: Batch) -> list[Activity]:
@@ -43,11 +45,12 @@ class Profiling:
         self._search: Future[Result] | None = None
         self._searched_at, self._next_search = time.monotonic(), 0.0
         self._saved_keys: set[str] = set()
-        self._saved_segments: list[str] = []
+        self._unsaved_rows = 0
 
     def add(self, activities: list[Activity]) -> list[Message]:
         if any(activity.is_backlog for activity in activities):
             self._next_search = max(self._next_search, time.monotonic() + _AFTER_BACKLOG)
+        self._unsaved_rows += sum(activity.frame.height for activity in activities)
         return [message for activity in activities for message in self._hunter.add(activity)]
 
     def publish(self, messages: list[Message], outbox: Outbox) -> None:
@@ -66,8 +69,8 @@ class Profiling:
             self.publish(hunter.hunt(), outbox)
         elif is_due and not self._search and hunter.has_news:
             self._search = in_background("search", hunter.prepare_search())
-        # The next owner must know what to withdraw. New segments are stored as they come, a few at a time.
-        return hunter.standing != self._saved_keys or hunter.profiles.segment_names != self._saved_segments
+        # The next owner must know what to withdraw.
+        return hunter.standing != self._saved_keys or self._unsaved_rows >= _MOST_UNSAVED_ROWS
 
     def dump(self) -> Saved:
         state, segments = self._hunter.dump()
@@ -82,4 +85,4 @@ class Profiling:
         return {**self._hunter.profiles.status(), "findings": len(self._hunter.standing)}
 
     def _note_saved(self) -> None:
-        self._saved_keys, self._saved_segments = self._hunter.standing, self._hunter.profiles.segment_names
+        self._saved_keys, self._unsaved_rows = self._hunter.standing, 0
