@@ -21,6 +21,8 @@ from jax.experimental.compilation_cache import compilation_cache
 _PACKAGE = Path(__file__).parent
 _CACHE = platformdirs.user_cache_path("streamids")
 _TRACED_SOURCES = ("features/**/*.py", "detectors/**/*.py", "formats/records.py", "compiling.py")
+# XLA's newer code generator holds about a megabyte for each kernel until a whole program is compiled.
+_XLA_OPTIONS = {"xla_cpu_use_fusion_emitters": False}
 
 
 def _source_digest() -> bytes:
@@ -53,7 +55,8 @@ def compiled(function: Callable[..., Any], *closed_over: object, donate_first: b
     # A stored trace ties its results to the device. Unless arguments are tied to it too, each mix of
     # earlier results and NumPy arrays would compile afresh.
     device = jax.sharding.SingleDeviceSharding(jax.devices()[0])
-    return jax.jit(traced, in_shardings=device, donate_argnums=(0,) if donate_first else ())
+    donated = (0,) if donate_first else ()
+    return jax.jit(traced, in_shardings=device, donate_argnums=donated, compiler_options=_XLA_OPTIONS)
 
 
 def _keep_machine_code() -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamids.detectors.adaptive import tuning
-from streamids.detectors.autoencoder import one_hot
 from streamids.detectors.contract import CHUNK
 from streamids.detectors.products import column_sums
 from streamids.features.space import FeatureSpace
@@ -28,12 +27,14 @@ def column_owners(space: FeatureSpace) -> NDArray[np.intp]:
 
 def columns_of(space: FeatureSpace, rows: Any) -> jax.Array:
     """Numbers, then one-hot categories. What the sensor did not give is NaN."""
-    categories = one_hot(rows.codes, space.slots)
-    owners = column_owners(space)[len(space.numeric) :] - len(space.numeric)
-    for place, name in enumerate(space.categorical):
-        if name in space.optional:
-            categories = jnp.where((rows.codes[:, place, None] == 0) & (owners == place), jnp.nan, categories)
-    return jnp.hstack([rows.numeric, categories])
+    owners, numbers = column_owners(space), len(space.numeric)
+    slots = np.arange(space.width) - owners.searchsorted(owners)
+    optional = np.isin(owners, [numbers + space.categorical.index(name) for name in space.optional])
+    codes = rows.codes.astype(jnp.float32) @ np.float32(
+        owners == numbers + np.arange(len(space.slots))[:, None]
+    )
+    categories = jnp.where(optional & (codes == 0), jnp.nan, codes == slots)
+    return categories.at[:, :numbers].set(rows.numeric)
 
 
 class Scaler(NamedTuple):
