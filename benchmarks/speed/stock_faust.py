@@ -41,7 +41,7 @@ app = faust.App(
     web_enabled=False,
 )
 verdicts = app.topic(f"{prefix}.verdicts")
-stream = Stream(StreamSettings(), topic, 0, every_window=False)
+stream = Stream(StreamSettings(), topic, 0, live=False)
 
 
 @app.agent(app.topic(topic))

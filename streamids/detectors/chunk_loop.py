@@ -52,9 +52,8 @@ class JittedDetector(ABC, Generic[State]):
             span = rows.take(slice(start, start + SPAN * CHUNK))
             tested, trained = -(-span.size // CHUNK), span.size // CHUNK if learn else 0
             state, scores = self._run_span(state, chunked(span, SPAN), np.int32(tested), np.int32(trained))
-            spans.append(scores)
-        columns = zip(*spans, strict=True)
-        return state, Scores(*(np.concatenate(parts, axis=None)[: rows.size] for parts in columns))
+            spans.append([np.asarray(column).ravel()[: span.size] for column in scores])
+        return state, Scores._make(map(np.concatenate, zip(*spans, strict=True)))
 
     def in_chunks(self, function: Callable[[State, Any], Result], state: State, rows: Rows) -> Result:
         """Apply a pure function of one chunk to any number of rows, compiling it once."""

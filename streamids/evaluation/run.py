@@ -20,7 +20,7 @@ FILE_TOPIC = "file"
 
 class FileRun:
     def __init__(self, settings: StreamSettings) -> None:
-        self.stream = Stream(settings, FILE_TOPIC, 0, every_window=False)
+        self.stream = Stream(settings, FILE_TOPIC, 0, live=False)
         self.alerts: dict[str, Message] = {}
         """The latest native form of each alert. Complete after `finish`."""
         self.ended: dict[str, Message] = {}

@@ -1,20 +1,22 @@
 """Address text to numbers: a stable identity, and whether the address is at home."""
 
 import hashlib
+import re
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_OCTET = "(?:25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])"
-_IPV4 = rf"^(?:{_OCTET}\.){{3}}{_OCTET}$"
+from streamids.formats.words import Words
+
+_ZERO_PADDED = re.compile(r"([0-9]{1,3})\.([0-9]{1,3})\.([0-9]{1,3})\.([0-9]{1,3})")
 # Every address is held as IPv6, in two halves; IPv4 lies in ::ffff:0:0/96.
 _MAPPED = 0xFFFF << 32
+_MAPPED_BYTES = _MAPPED.to_bytes(16)[:12]
 _HALF = 2**64 - 1
 
 
@@ -59,40 +61,24 @@ ON_LINK = Networks(["0.0.0.0/32", "127.0.0.0/8", "169.254.0.0/16", "::/127", "fe
 
 
 def parse_addresses(column: pl.Series) -> Addresses:
-    high, low = np.zeros((2, len(column)), np.uint64)
-    matches = column.str.contains(_IPV4).cast(pl.UInt8).to_numpy()
-    dotted, known = matches == 1, ~np.isnan(matches)
-    if dotted.all():
-        return Addresses(high, _parse_ipv4(column), known)
-    low[dotted] = _parse_ipv4(column[np.flatnonzero(dotted)])
-    other = known & ~dotted
-    halves = np.frombuffer(_pack_all(column[np.flatnonzero(other)].to_list()), ">u8")
-    high[other], low[other] = halves[0::2], halves[1::2]
-    return Addresses(high, low, known)
+    texts, places = Words.of(column)
+    return Addresses._make(part.take(places) for part in addresses_of(texts))
 
 
-def _parse_ipv4(column: pl.Series) -> NDArray[np.uint64]:
-    """Read each octet backwards from the dot after it, for all addresses at once."""
-    if column.is_empty():
-        return np.zeros(0, np.uint64)
-    text = np.frombuffer(b"..." + column.str.join(".").cast(pl.Binary).item() + b".", np.uint8)
-    is_digit = text != ord(".")
-    digit = (text - ord("0")) * is_digit
-    ending_here = digit[2:-1] + 10 * digit[1:-2] + 100 * digit[:-3] * is_digit[1:-2]
-    octets = ending_here.take(np.flatnonzero(~is_digit[3:]))
-    return octets.view(">u4").astype(np.uint64) | np.uint64(_MAPPED)
+def addresses_of(texts: Sequence[str | None]) -> Addresses:
+    high, low = np.frombuffer(b"".join(map(_pack, texts)), ">u8").reshape(-1, 2).T.astype(np.uint64, "C")
+    return Addresses(high, low, np.array([text is not None for text in texts], np.bool_))
 
 
-def _pack_all(texts: list[str]) -> bytes:
+def _pack(text: str | None) -> bytes:
+    if text is None:
+        return bytes(16)
     try:
-        return b"".join(map(socket.inet_pton, repeat(int(socket.AF_INET6)), texts))
+        if ":" in text:
+            return socket.inet_pton(socket.AF_INET6, text.partition("%")[0])
+        return _MAPPED_BYTES + socket.inet_pton(socket.AF_INET, text)
     except (OSError, ValueError):
-        return b"".join(map({text: _pack(text) for text in set(texts)}.__getitem__, texts))
-
-
-def _pack(text: str) -> bytes:
-    try:
-        return socket.inet_pton(socket.AF_INET6, text.partition("%")[0])
-    except (OSError, ValueError):
+        if (octets := _ZERO_PADDED.fullmatch(text)) and max(map(int, octets.groups())) < 256:
+            return _MAPPED_BYTES + bytes(map(int, octets.groups()))
         # A MAC address or a name still tells hosts apart. No network lies in 100::/8.
         return b"\x01" + hashlib.blake2b(text.encode(), digest_size=15).digest()

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamids.formats.words import Words
+
 Codes = NDArray[np.uint8]
 
 
@@ -14,19 +16,14 @@ class Classes:
 
     def __init__(self, missing: str, other: str, members: Mapping[str, str]) -> None:
         self.names = tuple(dict.fromkeys([missing, other, *members]))
-        texts = {text: name for name, listed in members.items() for text in listed.split()}
-        self._texts = pl.Enum(list(texts))
-        self._codes = np.array(
-            [self.names.index(name) for name in (*texts.values(), other, missing)], np.uint8
-        )
+        self._codes: dict[str | None, int] = {
+            text: self.names.index(name) for name, listed in members.items() for text in listed.split()
+        }
+        self._codes[None], self._other = self.names.index(missing), self.names.index(other)
 
-    def places(self, column: str) -> pl.Expr:
-        """The part of the work that Polars does, so that all columns can share one query."""
-        listed = pl.col(column).cast(self._texts, strict=False).to_physical()
-        return listed.fill_null(pl.col(column).is_null().cast(pl.UInt8) + len(self._codes) - 2)
-
-    def codes(self, places: pl.Series) -> Codes:
-        return self._codes.take(places.to_numpy())
+    def codes(self, column: pl.Series) -> Codes:
+        texts, places = Words.of(column)
+        return np.array([self._codes.get(text, self._other) for text in texts], np.uint8).take(places)
 
 
 PROTOCOLS = Classes("other", "other", {"tcp": "tcp", "udp": "udp", "icmp": "icmp icmp6 icmpv6 ipv6-icmp"})

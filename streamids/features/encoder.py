@@ -11,9 +11,10 @@ from streamids.features import flow
 from streamids.features.catalogue import INDICATOR_LEVEL, INDICATORS
 from streamids.features.clock_faults import ClockMonitor
 from streamids.features.settings import FeatureSettings
-from streamids.features.space import CLASS_SLOTS, HOSTS, NO_CLASS, FeatureSpace, Rows
+from streamids.features.space import CLASS_SLOTS, HOSTS, NO_CLASS, Features, FeatureSpace, Rows
 from streamids.features.vocabulary import Vocabulary
 from streamids.formats.records import ATTACK, FLOW, Layout
+from streamids.formats.words import Words
 
 # Squares of values within this bound still fit a float32.
 LARGEST = 1e15
@@ -49,44 +50,46 @@ class Encoder:
     def clock_monitor(self) -> ClockMonitor:
         return self._flows.clock_monitor if self._flows else ClockMonitor()
 
-    def derive(self, records: pl.DataFrame) -> pl.DataFrame:
-        """The feature columns of the next records in the stream. This advances the host context."""
-        return self._flows.derive(records) if self._flows else records
+    def features(self, records: pl.DataFrame) -> Features:
+        """Of the next records in the stream. This advances the host context."""
+        return self._flows.advance(records) if self._flows else self._from_columns(records)
 
-    def rows(self, features: pl.DataFrame, label: pl.Series, attack_class: pl.Series) -> Rows:
-        numeric = np.empty((len(self.space.numeric), features.height), np.float32)
-        for values, name in zip(numeric, self.space.numeric, strict=True):
-            np.clip(features[name].to_numpy(), -LARGEST, LARGEST, out=values, casting="unsafe")
-        codes = np.empty((features.height, len(self._vocabularies)), np.int32)
-        for place, name in enumerate(self.space.categorical):
-            codes[:, place] = self._vocabularies[place].encode(features[name])
+    def rows(self, features: Features, label: pl.Series, attack_class: pl.Series) -> Rows:
+        size = len(label)
+        codes = np.empty((size, len(self._vocabularies)), np.int32)
+        for place, words in enumerate(features.categories):
+            codes[:, place] = self._vocabularies[place].encode(words)
         labels = label.to_numpy()
-        classes = np.full(features.height, NO_CLASS, np.int32)
-        if attack_class.null_count() < features.height:
+        classes = np.full(size, NO_CLASS, np.int32)
+        if attack_class.null_count() < size:
             named = (labels == ATTACK) & attack_class.is_not_null().to_numpy()
             classes[named] = self.classes.encode(attack_class.filter(named))
-        hosts = np.zeros((features.height, len(HOSTS)), np.int32)
-        if self._flows:
-            for place, name in enumerate(HOSTS):
-                hosts[:, place] = features[name].cast(pl.Int32, strict=False).fill_null(0).to_numpy()
-        return Rows(np.ascontiguousarray(numeric.T), codes, labels, classes, hosts)
+        return Rows(features.numeric, codes, labels, classes, features.hosts)
 
     def encode(self, records: pl.DataFrame) -> Rows:
-        return self.rows(self.derive(records), records["label"], records["attack_class"])
+        return self.rows(self.features(records), records["label"], records["attack_class"])
 
-    def named(self, numeric: Sequence[float], codes: Sequence[float], hosts: Sequence[int] = ()) -> Named:
-        """One row by feature name, in a form that any other encoder of this layout can read."""
-        numbers = (None if math.isnan(value) else value for value in numeric)
-        names = (words.name(int(code)) for words, code in zip(self._vocabularies, codes, strict=True))
-        named: Named = dict(zip(self.space.numeric + self.space.categorical, (*numbers, *names), strict=True))
-        return named | dict(zip(HOSTS, hosts, strict=False)) if self._flows else named
+    def named(self, rows: Rows) -> list[Named]:
+        """Each row by feature name, in a form that any other encoder of this layout can read."""
+        numbers = rows.numeric.astype(object)
+        numbers[np.isnan(rows.numeric)] = None
+        categories = (
+            map(words.name, codes)
+            for words, codes in zip(self._vocabularies, rows.codes.T.tolist(), strict=True)
+        )
+        hosts = rows.hosts.T.tolist() if self._flows else []
+        names = self.space.numeric + self.space.categorical + HOSTS[: len(hosts)]
+        return [
+            dict(zip(names, row, strict=True))
+            for row in zip(*numbers.T.tolist(), *categories, *hosts, strict=True)
+        ]
 
-    def from_named(self, examples: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    def from_named(self, examples: Sequence[Mapping[str, Any]]) -> Features:
         schema = dict.fromkeys(self.space.numeric + HOSTS, pl.Float64()) | dict.fromkeys(
             self.space.categorical, pl.String()
         )
         columns = {name: [example.get(name) for example in examples] for name in schema}
-        return pl.DataFrame(columns, schema, strict=False)
+        return self._from_columns(pl.DataFrame(columns, schema, strict=False))
 
     def describe(self, place: int, value: float) -> tuple[str, str, float | str | None]:
         """The feature at a place in a row: its name, its plain name, and the value in a person's units."""
@@ -111,3 +114,14 @@ class Encoder:
     def restore_context(self, stored: Any) -> None:
         if self._flows:
             self._flows.restore(stored)
+
+    def _from_columns(self, frame: pl.DataFrame) -> Features:
+        numeric = np.empty((len(self.space.numeric), frame.height), np.float32)
+        for values, name in zip(numeric, self.space.numeric, strict=True):
+            np.clip(frame[name].to_numpy(), -LARGEST, LARGEST, out=values, casting="unsafe")
+        hosts = np.zeros((frame.height, len(HOSTS)), np.int32)
+        if self._flows:
+            for place, name in enumerate(HOSTS):
+                hosts[:, place] = frame[name].cast(pl.Int32, strict=False).fill_null(0).to_numpy()
+        categories = [Words.of(frame[name]) for name in self.space.categorical]
+        return Features(np.ascontiguousarray(numeric.T), categories, hosts, [])

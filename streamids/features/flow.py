@@ -7,27 +7,28 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import polars as pl
+from jax import lax
 from numpy.typing import NDArray
 
 from streamids.compiling import compiled
 from streamids.errors import StreamidsError
 from streamids.features.catalogue import NUMERIC, describe
+from streamids.features.categories import DIRECTIONS
 from streamids.features.clock_faults import ClockMonitor
 from streamids.features.context import Context, advance, new_context
 from streamids.features.outcomes import Sizes
 from streamids.features.settings import FeatureSettings
-from streamids.features.space import HOSTS
+from streamids.features.space import HOSTS, Features
 from streamids.features.traits import CATEGORIES, Keys, TraitReader
+from streamids.formats.words import Words
 
 __all__ = ["FlowFeatures", "describe", "stateless"]
 
-# Flows per call. A fixed shape means one compilation, and the same rounding whatever the batch size.
-SPAN = 2048
+# Flows per call, and per step of its loop. Fixed shapes mean one compilation, and the same rounding
+# whatever the batch size. A small batch pays for one block.
+SPAN, _BLOCK = 2048, 256
 
-_NAMES = {
-    feature: pl.Series(feature, names, pl.Enum([name for name in names if name]))
-    for feature, names in CATEGORIES.items()
-}
+_DIRECTIONS = pl.Series("direction", DIRECTIONS, pl.Enum([name for name in DIRECTIONS if name]))
 
 
 class FlowFeatures:
@@ -44,28 +45,40 @@ class FlowFeatures:
         self._context = _on_device(new_context())
         self.clock_monitor = ClockMonitor()
 
-    def derive(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def advance(self, frame: pl.DataFrame) -> Features:
         """The features of the next flows in the stream. This advances the host context."""
         keys, sizes, codes = self._reader.read(frame)
-        spans, faults = [], []
-        for start in range(0, max(frame.height, 1), SPAN):
-            span = slice(start, start + SPAN)
-            count = np.int32(min(SPAN, frame.height - start))
+        numeric = np.empty((frame.height, len(NUMERIC)), np.float32)
+        faults = np.empty((2, frame.height), np.int32)
+        for start in range(0, frame.height, SPAN):
+            span, count = slice(start, start + SPAN), min(SPAN, frame.height - start)
             self._context, values, fault = _derive_span(
-                self._context, _padded(keys[:, span]), _padded(sizes[:, span]), count
+                self._context, _padded(keys[:, span]), _padded(sizes[:, span]), np.int32(count)
             )
-            spans.append(values)
-            faults.append(fault)
-        self.clock_monitor.observe(*np.hstack(faults)[:, : frame.height])
-        numeric = np.hstack(spans)[:, : frame.height]
-        columns = [pl.Series(name, values) for name, values in zip(NUMERIC, numeric, strict=True)]
-        # Not features: labels are tied to the hosts, and alerts need to know failures and replies.
+            numeric[span], faults[:, span] = np.asarray(values)[:, :count].T, np.asarray(fault)[:, :count]
+        self.clock_monitor.observe(*faults)
         named = Keys(*keys)
-        columns += map(pl.Series, HOSTS, (named.client, named.server))
-        columns += [pl.Series("failed", named.failed > 0), pl.Series("reply", named.reply > 0)]
-        return pl.DataFrame(
-            columns + [_NAMES[feature][codes[feature].astype(np.uint32)] for feature in CATEGORIES]
+        return Features(
+            numeric,
+            [Words(names, codes[feature]) for feature, names in CATEGORIES.items()],
+            np.column_stack([named.client, named.server]),
+            [
+                _DIRECTIONS[pl.Series(codes["direction"].astype(np.uint32))],
+                pl.Series("failed", named.failed > 0),
+                pl.Series("reply", named.reply > 0),
+            ],
         )
+
+    def derive(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """`advance`, with a named column for each feature."""
+        numeric, categories, hosts, for_alerts = self.advance(frame)
+        columns = {
+            **dict(zip(NUMERIC, numeric.T, strict=True)),
+            **dict(zip(HOSTS, hosts.T, strict=True)),
+            **{column.name: column for column in for_alerts},
+            **{feature: words.to_series() for feature, words in zip(CATEGORIES, categories, strict=True)},
+        }
+        return pl.DataFrame(columns)
 
     def dump(self) -> dict[str, Any]:
         return {name: np.array(array) for name, array in self._context._asdict().items()}
@@ -92,10 +105,27 @@ def _padded(columns: NDArray[Any]) -> NDArray[Any]:
     return padded
 
 
+_Derived = tuple[Context, jax.Array, jax.Array]
+
+
 @partial(compiled, donate_first=True)
-def _derive_span(
-    context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array
-) -> tuple[Context, jax.Array, jax.Array]:
+def _derive_span(context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array) -> _Derived:
+    def step(number: jax.Array, carry: _Derived) -> _Derived:
+        start = number * _BLOCK
+        block = (lax.dynamic_slice_in_dim(columns, start, _BLOCK, 1) for columns in (keys, sizes))
+        context, *results = _derive_block(carry[0], *block, jnp.minimum(count - start, _BLOCK))
+        values, faults = (
+            lax.dynamic_update_slice_in_dim(kept, new, start, 1)
+            for kept, new in zip(carry[1:], results, strict=True)
+        )
+        return context, values, faults
+
+    blank = jnp.zeros((len(NUMERIC), SPAN)), jnp.zeros((2, SPAN), jnp.int32)
+    derived: _Derived = lax.fori_loop(0, -(-count // _BLOCK), step, (context, *blank))
+    return derived
+
+
+def _derive_block(context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array) -> _Derived:
     size = Sizes(*sizes)
     context, natural, timing = advance(context, Keys(*keys), size, count)
     natural |= size._asdict() | {

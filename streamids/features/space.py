@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
+
+from streamids.formats.words import Words
 
 # Attack classes that a model can tell apart. Later ones share the last slot.
 CLASS_SLOTS = 48
@@ -32,6 +35,16 @@ class FeatureSpace:
     def width(self) -> int:
         """Columns once the categories are one-hot."""
         return len(self.numeric) + sum(self.slots)
+
+
+class Features(NamedTuple):
+    """Records on their way to `Rows`: a model's vocabulary has yet to number the categories."""
+
+    numeric: NDArray[np.float32]
+    categories: list[Words]
+    hosts: NDArray[np.int32]
+    for_alerts: list[pl.Series]
+    """Of flows: `direction`, `failed` and `reply`."""
 
 
 class Rows(NamedTuple):

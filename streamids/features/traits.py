@@ -7,11 +7,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamids.features import categories
-from streamids.features.addresses import GROUPS, ON_LINK, PRIVATE, Networks, parse_addresses
+from streamids.features.addresses import GROUPS, ON_LINK, PRIVATE, Networks, addresses_of
 from streamids.features.categories import DNS, HOUSEKEEPING, TCP, UDP, Codes
 from streamids.features.outcomes import Exchange, Sizes
 from streamids.features.settings import FeatureSettings
 from streamids.features.ticks import fingerprints, minutes, ticks
+from streamids.formats.words import Words
 
 CATEGORIES: dict[str, tuple[str | None, ...]] = {
     "direction": categories.DIRECTIONS,
@@ -22,15 +23,6 @@ CATEGORIES: dict[str, tuple[str | None, ...]] = {
     "tcp_flags": categories.FLAG_CLASSES,
 }
 _LARGEST = 1e15
-# One Polars query for all columns: on small batches, its fixed cost is most of the work.
-_PREPARED = (
-    categories.PROTOCOLS.places("protocol"),
-    categories.SERVICES.places("service"),
-    categories.STATES.places("state"),
-    pl.col("src_port", "dst_port").fill_null(-1),
-    pl.col("tcp_flags").fill_null(0),
-    pl.col("src_local", "dst_local").fill_null(False),
-)
 
 
 class Keys(NamedTuple):
@@ -77,13 +69,12 @@ class TraitReader:
         for values, name in zip(sizes, Sizes._fields, strict=True):
             np.clip(frame[name].to_numpy(), 0, _LARGEST, out=values, casting="unsafe")
         size = Sizes(*sizes)
-        prepared = frame.select_seq(_PREPARED)
-        protocol = categories.PROTOCOLS.codes(prepared["protocol"])
-        state = categories.STATES.codes(prepared["state"])
-        flags = prepared["tcp_flags"].to_numpy() * (protocol == TCP)
-        src_port, dst_port = _ports(prepared["src_port"]), _ports(prepared["dst_port"])
+        protocol = categories.PROTOCOLS.codes(frame["protocol"])
+        state = categories.STATES.codes(frame["state"])
+        flags = _integers(frame["tcp_flags"], 2**31, 0) * (protocol == TCP)
+        src_port, dst_port = (_integers(frame[name], 2**16, -1) for name in ("src_port", "dst_port"))
         exchange = Exchange(protocol, state, flags, src_port, dst_port, size)
-        identity, home, group, known = self._endpoints(frame, prepared)
+        identity, home, group, known = self._endpoints(frame)
 
         reply, failed = exchange.is_reply, exchange.failed & ~group
         port = np.where((protocol == TCP) | (protocol == UDP), np.where(reply, src_port, dst_port), -1)
@@ -111,27 +102,30 @@ class TraitReader:
             direction,
             protocol,
             port_class,
-            categories.SERVICES.codes(prepared["service"]),
+            categories.SERVICES.codes(frame["service"]),
             state,
             categories.flag_codes(flags),
         )
         return Traits(np.array(keys, np.int32), sizes, dict(zip(CATEGORIES, codes, strict=True)))
 
-    def _endpoints(self, frame: pl.DataFrame, prepared: pl.DataFrame) -> tuple[NDArray[Any], ...]:
+    def _endpoints(self, frame: pl.DataFrame) -> tuple[NDArray[Any], ...]:
         """Identity and home of [source, destination]; whether the flow is to a group; has both."""
-        addresses = parse_addresses(pl.concat([frame["src_ip"], frame["dst_ip"]]))
+        texts, places = Words.of(pl.concat([frame["src_ip"], frame["dst_ip"]]))
+        addresses, ends = addresses_of(texts), places.reshape(2, frame.height).astype(np.intp)
         group = GROUPS.hold(addresses)
-        home = group | ON_LINK.hold(addresses) | (self._home or PRIVATE).hold(addresses)
+        home = (group | ON_LINK.hold(addresses) | (self._home or PRIVATE).hold(addresses)).take(ends)
         if not self._home:
-            home |= np.concatenate([prepared[name].to_numpy() for name in ("src_local", "dst_local")])
+            home |= np.array(
+                [frame[name].cast(pl.UInt8).to_numpy() == 1 for name in ("src_local", "dst_local")]
+            )
         # The netmask is not known, but nearly every home address that ends in 255 is a broadcast.
-        group |= home & (addresses.high == 0) & (addresses.low.astype(np.uint8) == 255)
-        identity = addresses.identities().view(np.int32)
-        ends = (2, frame.height)
-        known = addresses.known.reshape(ends).all(axis=0)
-        return identity.reshape(ends), home.reshape(ends), group.reshape(ends)[1], np.asarray(known)
+        ends_in_255 = (addresses.high == 0) & (addresses.low.astype(np.uint8) == 255)
+        to_group = group.take(ends[1]) | (home[1] & ends_in_255.take(ends[1]))
+        identity = addresses.identities().view(np.int32).take(ends)
+        return identity, home, to_group, np.asarray(addresses.known.take(ends).all(axis=0))
 
 
-def _ports(column: pl.Series) -> NDArray[np.int32]:
-    ports = column.to_numpy()
-    return np.where((ports >= 0) & (ports < 65536), ports, np.int32(-1))
+def _integers(column: pl.Series, limit: int, missing: int) -> NDArray[np.int32]:
+    """A value that is null, negative or not below the limit counts as missing."""
+    values = column.to_numpy()
+    return np.where((values >= 0) & (values < limit), values, missing).astype(np.int32)

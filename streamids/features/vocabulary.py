@@ -21,8 +21,8 @@ class Vocabulary:
         self.slots = slots
         self.names = names or []
 
-    def encode(self, column: pl.Series) -> NDArray[np.int32]:
-        names, places = Words.of(column)
+    def encode(self, column: pl.Series | Words) -> NDArray[np.int32]:
+        names, places = column if isinstance(column, Words) else Words.of(column)
         present = np.flatnonzero(np.bincount(places))
         if not {names[place] for place in present.tolist()}.issubset(self.names):
             present = present[np.unique(places, return_index=True)[1].argsort()]

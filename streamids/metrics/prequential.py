@@ -56,7 +56,8 @@ class _Totals(NamedTuple):
         # One window after another, so that the sum of F1 is the same however the batches fall.
         self.counts[:] = np.vstack([self.counts, _window_counts(windows.outcome)]).cumsum(axis=0)[-1]
         scored = windows.outcome < _WARM
-        np.add.at(self.histogram, (windows.outcome[scored] // 2, score_bins(windows.score[scored])), 1.0)
+        cells = (windows.outcome[scored] // 2).astype(np.intp) * BINS + score_bins(windows.score[scored])
+        np.add.at(self.histogram.reshape(-1), cells, 1.0)
 
 
 def _void(size: int) -> _Verdicts:
@@ -69,28 +70,25 @@ def _outcome(label: Any, anomaly: Any, warming_up: Any) -> NDArray[np.int8]:
 
 
 class Prequential:
-    def __init__(self, every_window: bool = True) -> None:
-        """Without `every_window`, only the last window that a batch closes is reported on."""
-        self._every_window = every_window
+    def __init__(self) -> None:
         # The closed windows that the next rolling report covers, then the open window.
         self._recent = _void(_HISTORY)
         self._totals = _Totals(np.zeros(_OUTCOMES + 2), np.zeros((3, BINS)))
 
     def update(self, offsets: NDArray[np.int64], scores: Scores, label: NDArray[np.int8]) -> list[Report]:
         """Take the next verdicts, and report on the windows that they close."""
-        outcome = _outcome(label, scores.anomaly, scores.warming_up)
-        verdicts = self._recent.followed_by(_Verdicts(offsets, scores.score, scores.threshold, outcome))
-        closed = (len(verdicts.offset) - _HISTORY) // WINDOW * WINDOW
-        unreported = 0 if self._every_window else max(closed - WINDOW, 0)
-        if unreported:
-            self._totals.add(verdicts.cut(_HISTORY, _HISTORY + unreported))
+        verdicts, closed = self._take(offsets, scores, label)
         reports = []
-        for start in range(unreported, closed, _WINDOWS_AT_ONCE * WINDOW):
+        for start in range(0, closed, _WINDOWS_AT_ONCE * WINDOW):
             some = verdicts.cut(start, min(start + _WINDOWS_AT_ONCE * WINDOW, closed) + _HISTORY)
             reports += _reports(self._totals, some)
             self._totals.add(some.cut(_HISTORY))
-        self._recent = verdicts.cut(closed)
         return reports
+
+    def count(self, offsets: NDArray[np.int64], scores: Scores, label: NDArray[np.int8]) -> None:
+        """`update`, without the cost of reports."""
+        verdicts, closed = self._take(offsets, scores, label)
+        self._totals.add(verdicts.cut(_HISTORY, _HISTORY + closed))
 
     def current(self) -> Report:
         """The report that the open window would give if it closed now."""
@@ -133,6 +131,16 @@ class Prequential:
 
     def restore(self, stored: dict[str, Any]) -> None:
         self._recent, self._totals = _Verdicts(**stored["recent"]), _Totals(**stored["totals"])
+
+    def _take(
+        self, offsets: NDArray[np.int64], scores: Scores, label: NDArray[np.int8]
+    ) -> tuple[_Verdicts, int]:
+        """The recent verdicts followed by these, and how many of them are in windows that now close."""
+        outcome = _outcome(label, scores.anomaly, scores.warming_up)
+        verdicts = self._recent.followed_by(_Verdicts(offsets, scores.score, scores.threshold, outcome))
+        closed = (len(verdicts.offset) - _HISTORY) // WINDOW * WINDOW
+        self._recent = verdicts.cut(closed)
+        return verdicts, closed
 
 
 def _reports(totals: _Totals, verdicts: _Verdicts) -> list[Report]:

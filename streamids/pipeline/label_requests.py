@@ -25,9 +25,8 @@ class LabelRequests:
 
     def choose(self, model: Model, tested: Tested, frame: pl.DataFrame) -> list[dict[str, Any]]:
         """`frame` is the batch in `tested`, with its offsets."""
-        shown = pl.DataFrame(
-            [frame[name] for name in ("offset", "part", "sensor_id", *FLOW_COLUMNS) if name in frame]
-        )
+        given = frame.columns
+        shown = frame[:, [name for name in ("offset", "part", "sensor_id", *FLOW_COLUMNS) if name in given]]
         earlier = self._open_chunk[len(self._open_chunk) - tested.carried :]
         still_open = tested.rows.size % CHUNK
         latest = earlier + shown.slice(max(shown.height - still_open, 0)).to_dicts()
@@ -43,15 +42,13 @@ class LabelRequests:
             for place, hour in zip(places.tolist(), hours.tolist(), strict=True)
             if self._within_budget(int(hour))
         ]
-        requests = []
-        for place, example in zip(
-            chosen, model.examples(tested.rows.take(np.array(chosen, np.intp))), strict=True
-        ):
-            flow = (
-                dict(earlier[place])
-                if place < tested.carried
-                else shown.row(place - tested.carried, named=True)
-            )
+        if not chosen:
+            return []
+        in_batch = [place - tested.carried for place in chosen if place >= tested.carried]
+        flows = [dict(earlier[place]) for place in chosen if place < tested.carried]
+        flows += shown[pl.Series(in_batch, dtype=pl.UInt32)].to_dicts()
+        examples, requests = model.examples(tested.rows.take(np.array(chosen))), []
+        for place, flow, example in zip(chosen, flows, examples, strict=True):
             requests.append(
                 {
                     "offset": flow.pop("offset"),

@@ -1,6 +1,7 @@
 """All that a stream keeps for one layout, so that a stray record of another disturbs nothing."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from streamids.alerts.scored import Evidence, Scored
 from streamids.alerts.summary import Summariser
-from streamids.formats.records import FLOW, UNKNOWN, Layout
+from streamids.formats.records import UNKNOWN, Layout
 from streamids.metrics.prequential import Prequential
 from streamids.pipeline.label_requests import LabelRequests
 from streamids.pipeline.labelled_examples import LabelledExample
@@ -23,12 +24,12 @@ _KEPT = ("offset", "part", *_FROM_SCORES, "sensor_id", "likely_class", "label", 
 
 class LayoutPipeline:
     def __init__(
-        self, layout: Layout, settings: StreamSettings, topic: str, partition: int, every_window: bool
+        self, layout: Layout, settings: StreamSettings, topic: str, partition: int, live: bool
     ) -> None:
         self.model = Model(layout, settings)
-        self.metrics = Prequential(every_window)
+        self.metrics = Prequential()
         self._requests = LabelRequests(settings.label_requests_per_hour)
-        self._topic, self._partition = topic, partition
+        self._topic, self._partition, self._live = topic, partition, live
 
     def answer(
         self,
@@ -43,15 +44,15 @@ class LayoutPipeline:
         `positions` has each record's `offset` and `part`.
         """
         scores = tested.new_scores
-        added = {
-            **positions.to_dict(),
-            **{name: pl.Series(getattr(scores, name)) for name in _FROM_SCORES},
-            "likely_class": self.model.class_names(scores.attack_class),
-        }
-        if self.model.layout == FLOW:
-            added |= {name: tested.features[name] for name in ("direction", "failed", "reply")}
+        added = [
+            *positions,
+            *(pl.Series(name, getattr(scores, name)) for name in _FROM_SCORES),
+            self.model.class_names(scores.attack_class).alias("likely_class"),
+            *tested.for_alerts,
+        ]
         # A user's own table may have a column called `score`; the model has already had it.
-        frame = pl.DataFrame(records.to_dict() | added)
+        names = {column.name for column in added}
+        frame = records[:, [name for name in records.columns if name not in names]].hstack(added)
         counted = frame if is_new is None else frame.filter(is_new)
         places = np.arange(frame.height) if is_new is None else np.flatnonzero(is_new)
         scored = Scored(
@@ -66,10 +67,14 @@ class LayoutPipeline:
             pl.Series("partition", np.full(frame.height, self._partition, np.int32)),
         ]
         output = Output(
-            verdicts=pl.DataFrame([*position, *(frame[name] for name in _KEPT)]),
-            metrics=self.metrics.update(positions["offset"].to_numpy(), scores, frame["label"].to_numpy()),
+            verdicts=pl.DataFrame(position).hstack(frame[:, _KEPT]),
             summaries=summariser.summarise(scored),
-            label_requests=[
+            labels_requested=int(np.count_nonzero(tested.scores.requested)),
+        )
+        verdicts = positions["offset"].to_numpy(), scores, frame["label"].to_numpy()
+        if self._live:
+            output.metrics = self.metrics.update(*verdicts)
+            output.label_requests = [
                 {
                     "id": self._id(request["offset"], request.pop("part", None)),
                     "topic": self._topic,
@@ -77,9 +82,9 @@ class LayoutPipeline:
                     **request,
                 }
                 for request in self._requests.choose(self.model, tested, frame)
-            ],
-            labels_requested=int(np.count_nonzero(tested.scores.requested)),
-        )
+            ]
+        else:
+            self.metrics.count(*verdicts)
         return output, counted
 
     def teach(self, examples: Sequence[LabelledExample]) -> None:
@@ -103,10 +108,11 @@ class LayoutPipeline:
 
     def _evidence(self, tested: Tested, positions: pl.DataFrame, places: Sequence[int]) -> list[Evidence]:
         rows = tested.rows.take(np.asarray(places, np.intp) + tested.carried)
+        ids = starmap(self._id, positions[pl.Series(places, dtype=pl.UInt32)].iter_rows())
         return [
-            {"id": self._id(*positions.row(place)), "example": example, "drivers": drivers}
-            for place, example, drivers in zip(
-                places, self.model.examples(rows), self.model.drivers(rows), strict=True
+            {"id": id, "example": example, "drivers": drivers}
+            for id, example, drivers in zip(
+                ids, self.model.examples(rows), self.model.drivers(rows), strict=True
             )
         ]
 

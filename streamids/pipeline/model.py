@@ -14,7 +14,7 @@ from streamids.detectors.building import build_detector
 from streamids.detectors.contract import CHUNK, FitsAtOnce, NamesFamilies, Scores
 from streamids.errors import StreamidsError
 from streamids.features.encoder import Encoder
-from streamids.features.space import NO_CLASS, Rows
+from streamids.features.space import NO_CLASS, Features, Rows
 from streamids.formats.records import UNKNOWN, Layout
 from streamids.pipeline.labelled_examples import LabelledExample, example_key
 from streamids.pipeline.settings import StreamSettings
@@ -28,8 +28,8 @@ class Window:
 
     rows: Rows
     carried: int
-    features: pl.DataFrame
-    """Of the batch alone."""
+    for_alerts: list[pl.Series]
+    """As in `Features`, and of the batch alone."""
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,19 @@ class Model:
         self._open_chunk = Rows.blank(self.encoder.space)
 
     def window(self, records: pl.DataFrame) -> Window:
-        features = self.encoder.derive(records)
+        features = self.encoder.features(records)
         carried = self._open_chunk.size
         rows = self._open_chunk.followed_by(self._rows(features, records))
         self._open_chunk = rows.take(np.arange(rows.size - rows.size % CHUNK, rows.size))
-        return Window(rows, carried, features)
+        return Window(rows, carried, features.for_alerts)
 
     def test_then_train(self, window: Window, learn: bool) -> Tested:
         self._state, scores = self._detector.run(self._state, window.rows, learn)
-        return Tested(window.rows, window.carried, window.features, scores)
+        return Tested(window.rows, window.carried, window.for_alerts, scores)
 
     def fit(self, records: pl.DataFrame) -> None:
         """Train ahead of the stream: at once where the detector has a way to, else chunk by chunk."""
-        rows = self._rows(self.encoder.derive(records), records)
+        rows = self._rows(self.encoder.features(records), records)
         if isinstance(self._detector, FitsAtOnce):
             self._state = self._detector.fit(self._state, rows)
         else:
@@ -85,25 +85,25 @@ class Model:
     def class_names(self, codes: NDArray[np.int32]) -> pl.Series:
         classes = self.encoder.classes
         names = pl.Series([None, *map(classes.name, range(codes.max(initial=NO_CLASS) + 1))], dtype=pl.String)
-        return names[(codes + 1).astype(np.uint32)]
+        return names[pl.Series((codes + 1).astype(np.uint32))]
 
     def examples(self, rows: Rows) -> list[Example]:
-        return [
-            {"layout": self.layout.name, "features": self.encoder.named(*row)}
-            for row in zip(rows.numeric.tolist(), rows.codes.tolist(), rows.hosts.tolist(), strict=True)
-        ]
+        return [{"layout": self.layout.name, "features": named} for named in self.encoder.named(rows)]
 
     def drivers(self, rows: Rows) -> list[list[Driver]]:
         """For each row, the features that drove its score most."""
         shares, expectations = self._detector.explain(self._state, rows)
         shares = shares / np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        places = np.argsort(-shares, kind="stable")[:, :DRIVERS]
+        columns = (shares, np.hstack(rows[:2]), expectations)
+        strongest = (np.take_along_axis(column, places, axis=1).tolist() for column in columns)
         return [
             [
-                self._driver(place, float(share[place]), float(seen[place]), float(expected[place]))
-                for place in np.argsort(-share, kind="stable")[:DRIVERS].tolist()
-                if share[place] > 0
+                self._driver(place, share, *values)
+                for place, share, *values in zip(*row, strict=True)
+                if share > 0
             ]
-            for share, seen, expected in zip(shares, np.hstack(rows[:2]), expectations, strict=True)
+            for row in zip(places.tolist(), *strongest, strict=True)
         ]
 
     def status(self) -> dict[str, Any]:
@@ -160,7 +160,7 @@ class Model:
             self._state, _ = self._detector.run(self._state, normal)
         self.prime(normal if warm else Rows.blank(self.encoder.space))
 
-    def _rows(self, features: pl.DataFrame, records: pl.DataFrame) -> Rows:
+    def _rows(self, features: Features, records: pl.DataFrame) -> Rows:
         label = records["label"]
         if self._settings.inline_labels == "none":
             label = pl.Series(np.full(records.height, UNKNOWN, np.int8))

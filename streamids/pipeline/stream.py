@@ -31,11 +31,9 @@ log = logging.getLogger(__name__)
 
 
 class Stream:
-    def __init__(
-        self, settings: StreamSettings, topic: str, partition: int, every_window: bool = True
-    ) -> None:
-        """Without `every_window`, a batch gives at most one metrics message for each layout."""
-        self._every_window = every_window
+    def __init__(self, settings: StreamSettings, topic: str, partition: int, live: bool = True) -> None:
+        """Unless it is `live`, batches give no metrics messages or label requests: ask for a `report`."""
+        self._live = live
         self.settings, self.topic, self.partition = settings, topic, partition
         self.frozen = False
         self.summariser = Summariser(settings.alerts)
@@ -132,7 +130,7 @@ class Stream:
         """Count and measure afresh, with the same models."""
         self._counts = dict.fromkeys(self._counts, 0)
         for pipeline in self._pipelines.values():
-            pipeline.metrics = Prequential(self._every_window)
+            pipeline.metrics = Prequential()
 
     def fit(self, records: Records) -> None:
         """Train on records that are no part of the stream, and get no verdicts."""
@@ -231,7 +229,7 @@ class Stream:
     def _pipeline(self, layout: Layout) -> LayoutPipeline:
         if layout.name not in self._pipelines:
             self._pipelines[layout.name] = LayoutPipeline(
-                layout, self.settings, self.topic, self.partition, self._every_window
+                layout, self.settings, self.topic, self.partition, self._live
             )
         return self._pipelines[layout.name]
 

@@ -36,7 +36,7 @@ def test_named_features_mean_the_same_to_an_encoder_with_another_vocabulary():
     first, second = Encoder(layout, FeatureSettings()), Encoder(layout, FeatureSettings())
     rows = first.encode(records)
     second.encode(records.reverse())
-    named = [first.named(*row) for row in zip(rows.numeric.tolist(), rows.codes.tolist(), strict=True)]
+    named = first.named(rows)
     again = second.rows(second.from_named(named), records["label"], records["attack_class"])
     np.testing.assert_equal(again.numeric, np.array([[1e15], [np.nan]], np.float32))
     assert (rows.codes.ravel().tolist(), again.codes.ravel().tolist()) == ([0, 1], [1, 0])

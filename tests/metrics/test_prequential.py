@@ -108,13 +108,12 @@ def test_late_and_corrected_labels_count_as_if_they_had_come_on_time():
 
 
 @given(st.lists(st.integers(0, 9000), max_size=4))
-def test_leaving_out_reports_changes_none_that_remain(cuts):
+def test_counting_without_reports_ends_in_the_same_report(cuts):
     scores, label = verdicts(9000, seed=2, warm=300)
-    every, brief = Prequential(), Prequential(every_window=False)
+    reporting, counting = Prequential(), Prequential()
+    feed(reporting, scores, label)
     for start, stop in pairwise([0, *sorted(cuts), 9000]):
-        expected, found = (feed(each, scores, label, start, stop) for each in (every, brief))
-        assert [report["offset"] for report in found] == [report["offset"] for report in expected[-1:]]
-        for ours, theirs in zip(found, expected[-1:], strict=True):
-            assert ours["rolling"] == theirs["rolling"]
-            assert ours["cumulative"] == pytest.approx(theirs["cumulative"])
-    assert brief.current() == every.current()
+        counting.count(
+            np.arange(start, stop), Scores(*(part[start:stop] for part in scores)), label[start:stop]
+        )
+    assert counting.current() == reporting.current()
