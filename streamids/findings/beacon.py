@@ -111,7 +111,8 @@ def _rotating(calls: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_peers(even: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
-    peers = calls.join(even, CONVERSATION, "semi").group_by(CONVERSATION)
+    narrow = calls.select(*CONVERSATION, "standing", "peer_hosts", "time")
+    peers = narrow.join(even, CONVERSATION, "semi").group_by(CONVERSATION)
     return even.join(peers.agg(STANDING, pl.col("peer_hosts").max(), pl.col("time").min()), CONVERSATION)
 
 
@@ -124,7 +125,7 @@ def _risk(beacon: dict[str, Any], watched_since: Any) -> float:
 
 def _suspect(beacon: dict[str, Any], rows: pl.DataFrame) -> Suspect:
     host, peer, hosts = beacon["client"], beacon["peer"], beacon["peer_hosts"]
-    sizes = rows.filter(flows=1).sort("time")["sent"].drop_nulls()
+    sizes = rows.select("time", "sent", "flows").filter(flows=1).sort("time")["sent"].drop_nulls()
     addresses, unanswered = rows["server"].n_unique(), int(rows["failed"].sum()) / flow_count(rows)
     evidence = {name: beacon[name] for name in ("calls", "dispersion", "peer_hosts")}
     evidence |= {"period_seconds": beacon["period"], "hours": beacon["span"] / 3600, "addresses": addresses}

@@ -57,6 +57,8 @@ def lateral_movement(profile: Profile) -> Iterator[Suspect]:
 
 
 def _fanning_out(whole: WholeSite, every: pl.DataFrame, rows: pl.DataFrame, did: str) -> Iterator[Suspect]:
+    if every.is_empty():
+        return
     targets = pl.col("server").n_unique()
     hourly = every.group_by(*_KEYS, pl.col("time") // HOUR).agg(peak=targets)
     typical = pl.when(pl.len() >= _ENOUGH_HOSTS).then(pl.col("peak").quantile(0.75, "lower")).otherwise(1)

@@ -65,6 +65,8 @@ def password_guessing(profile: Profile) -> Iterator[Suspect]:
 
 
 def _attempts(rows: pl.DataFrame, keys: list[str]) -> Iterator[Suspect]:
+    if rows.is_empty():
+        return
     least = pl.when(pl.col("port").is_in(list(_FOR_PEOPLE))).then(_LEAST).otherwise(_LEAST_FOR_PROGRAMS)
     windows = busy_windows(rows, keys, pl.col("flows").sum(), HOUR, _LEAST).filter(pl.col("peak") >= least)
     hours = rows.group_by(keys).agg(hours=(pl.col("time") // HOUR).n_unique(), total=pl.col("flows").sum())

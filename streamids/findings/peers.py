@@ -41,6 +41,8 @@ def peer_remark(standing: str, hosts: int) -> str:
 
 def rows_of(rows: pl.DataFrame, chosen: pl.DataFrame, keys: list[str]) -> list[pl.DataFrame]:
     """For each chosen row, the rows that share its keys."""
+    if chosen.is_empty():
+        return []
     numbered = chosen.select(keys).with_row_index("chosen")
     parts = rows.join(numbered, keys).partition_by("chosen", as_dict=True, include_key=False)
     return [parts.get((place,), rows.clear()) for place in range(chosen.height)]

@@ -36,7 +36,8 @@ def rhythms(connections: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     hopeful = hopeful.filter(pl.col("calls") >= _LEAST_CALLS, pl.col("span") >= pl.col("least_span"))
     hopeful = hopeful.with_row_index("number")
     rows = (
-        connections.join(hopeful, keys)
+        connections.select(*keys, "time", "flows")
+        .join(hopeful.select(*keys, "number"), keys)
         .select("number", "time", "flows", whole=flows == 1)
         .sort("number", "time")
     )

@@ -14,7 +14,7 @@ from streamids.findings.suspect import Suspect
 from streamids.findings.windows import busy_windows, highest, rows_during
 from streamids.findings.words import counted
 from streamids.profiles.profile import Profile
-from streamids.profiles.tables import DAY, HOUR
+from streamids.profiles.tables import DAY, HOUR, hash_of
 
 TECHNIQUE = Technique(id="T1046", name="Network Service Discovery")
 # Distinct pairs of address and port, by direction and by window. Dead addresses outside are everyday.
@@ -29,19 +29,26 @@ def scans(profile: Profile) -> Iterator[Suspect]:
     is_tcp, failed = pl.col("protocol") == "tcp", pl.col("failed") == pl.col("flows")
     empty = is_tcp & pl.col("opens") & pl.col("sent").is_between(1, _HANDSHAKE * pl.col("flows"))
     in_vain = failed | (empty & (pl.col("direction") == "internal") & (pl.col("duration") < 5))
-    share = in_vain.fill_null(False).mean().over("client", "port", "direction", pl.col("time") // HOUR)
     probes = profile.connections.filter(
         in_vain,
-        # A server that goes round all desks finds a few switched off. Outside, browsing shares the port.
-        (share >= _LEAST_SHARE) | (pl.col("direction") == "outbound"),
         # A UDP reply that comes late is logged as a call to the client's own port.
         is_tcp | (pl.col("port") < _SYSTEM_PORTS),
         # A host whose link is down fails to reach names that it knows.
         (pl.col("direction") == "internal") | pl.col("standing").is_in(["unresolved", "unknown"]),
     )
+    # A server that goes round all desks finds a few switched off. Outside, browsing shares the port.
+    keys = [pl.col("client"), pl.col("port"), pl.col("time") // HOUR]
+    internal = profile.connections.lazy().filter(direction="internal").group_by(keys)
+    shares = internal.agg(share=in_vain.fill_null(False).mean()).filter(pl.col("share") >= _LEAST_SHARE)
+    by_direction = {
+        "internal": probes.filter(direction="internal").join(
+            shares.collect(), left_on=keys, right_on=["client", "port", "time"], how="semi"
+        ),
+        "outbound": probes.filter(direction="outbound"),
+    }
     for (direction, width), least in _LEAST.items():
-        rows = probes.filter(direction=direction)
-        windows = busy_windows(rows, ["client"], pl.struct("server", "port").hash().n_unique(), width, least)
+        rows = by_direction[direction]
+        windows = busy_windows(rows, ["client"], hash_of("server", "port").n_unique(), width, least)
         found = highest(windows, ["client"])
         during = rows_during(rows, windows, found, ["client"], width)
         for each, own in zip(found.iter_rows(named=True), during, strict=True):

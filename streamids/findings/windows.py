@@ -17,6 +17,8 @@ def busy_windows(
     `measure` must not fall as rows are added.
     """
     hopeful = rows.group_by(keys).agg(peak=measure).filter(pl.col("peak") >= least)
+    if hopeful.is_empty():
+        return hopeful.with_columns(start=0.0)
     step, time = width / _STEPS, pl.col("time")
     return (
         rows.lazy()
@@ -44,6 +46,8 @@ def rows_during(
     rows: pl.DataFrame, windows: pl.DataFrame, chosen: pl.DataFrame, keys: list[str], width: float
 ) -> list[pl.DataFrame]:
     """For each chosen key, its rows in any of its windows."""
+    if chosen.is_empty():
+        return []
     starts = windows.select(*keys, "start").sort("start")
     near = rows.join(chosen, keys, "semi").sort("time")
     near = near.join_asof(starts, left_on="time", right_on="start", by=keys, check_sortedness=False)

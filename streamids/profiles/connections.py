@@ -27,7 +27,7 @@ def merged(rows: pl.DataFrame) -> pl.DataFrame:
         joined = _joined(rows[shared["place"]].with_columns(shared["connection"]))
         rows = pl.concat([rows.filter(is_alone), joined.select(rows.columns).cast(rows.schema)])
     unanswered = (pl.col("protocol") == "tcp") & (pl.col("side") == "call") & pl.col("opens").is_null()
-    return rows.with_columns(
+    return rows.rechunk().with_columns(
         failed=pl.when(unanswered & (pl.col("sent") <= _ONLY_SYNS)).then("flows").otherwise("failed")
     )
 
@@ -77,9 +77,7 @@ def _shared_connections(rows: pl.DataFrame) -> pl.DataFrame:
         endpoints=pl.when(pl.col("client_port").is_not_null()).then(hash_of(*ENDPOINTS)),
         most_idle=pl.when(resumes).then(_LONGEST_IDLE).otherwise(SKEW),
     ).drop_nulls("endpoints")
-    records = records.filter(pl.col("endpoints").is_duplicated()).sort(
-        "endpoints", "time", "most_idle", descending=[False, False, True]
-    )
+    records = records.filter(pl.col("endpoints").is_duplicated()).sort("endpoints", "time", "most_idle")
     idle = pl.col("time") - _latest_end_before(records, "endpoints")
     numbered = records.select("place", continues=(idle <= pl.col("most_idle")).fill_null(False))
     continues = pl.col("continues")

@@ -162,7 +162,7 @@ class Profiles:
             yield whole, connections.filter(site=site), names.filter(site=site)
 
     def _profile(self, whole: WholeSite, connections: pl.DataFrame, names: pl.DataFrame) -> Profile:
-        return Profile.of(whole, connections.rechunk(), names.rechunk(), self._settings.popular_domains)
+        return Profile.of(whole, connections, names.rechunk(), self._settings.popular_domains)
 
     def _rolled_up(self, table: SegmentedTable, rows: pl.DataFrame) -> pl.DataFrame:
         if table is self._flows:
