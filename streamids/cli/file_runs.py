@@ -71,6 +71,11 @@ def read_aloud(
         raise StreamidsError("no flow could be read")
 
 
+def on_disk(files: Iterable[Path]) -> bool:
+    """Whether results may wait for more input. From a pipe, that could be hours in coming."""
+    return all(str(path) != "-" and (path.is_file() or path.is_dir()) for path in files)
+
+
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
     """Before any work: no output may overwrite an input or another output, or lack a folder to write in."""
     from streamids.formats.folders import files_in

@@ -1,14 +1,17 @@
 """One stream and its alerts, fed from files."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing
 
 import numpy as np
 
 from streamids.alerts.grouping import Grouper
 from streamids.alerts.shapes import native
+from streamids.evaluation.overlap import overlapped
 from streamids.evaluation.summary import summarise
 from streamids.findings.hunter import Hunter
+from streamids.formats.gathering import gathered
 from streamids.formats.records import Parsed
 from streamids.pipeline.output import Message, Output
 from streamids.pipeline.settings import StreamSettings
@@ -16,6 +19,8 @@ from streamids.pipeline.stream import Stream
 
 # The topic in a file's verdicts.
 FILE_TOPIC = "file"
+# Batches that may wait for each stage. Profiles work in bursts, when they search.
+_BEFORE_DETECTION, _BEFORE_PROFILES = 2, 8
 
 
 class FileRun:
@@ -32,7 +37,14 @@ class FileRun:
         self._next_search = 0.0
 
     def process(self, parsed: Parsed) -> Output:
-        output = self.stream.process(parsed)
+        return self._alert_on(self.stream.process(parsed))
+
+    def process_all(self, batches: Iterable[Parsed]) -> Generator[Output, None, None]:
+        """As `process`, with reading, detection and profiles side by side. Close it to stop the threads."""
+        with closing(overlapped(self.stream.process, gathered(batches), _BEFORE_DETECTION)) as scored:
+            yield from overlapped(self._alert_on, scored, _BEFORE_PROFILES)
+
+    def _alert_on(self, output: Output) -> Output:
         self._grouper.take(output.summaries, self._started)
         for activity in output.activity:
             self._grouper.take(self.hunter.add(activity), self._started)

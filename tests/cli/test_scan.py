@@ -1,5 +1,8 @@
 import gzip
 import re
+import signal
+import subprocess
+import sys
 
 import orjson
 
@@ -56,6 +59,41 @@ def lines_of(path):
 
 def serious(alerts):
     return sorted((each["title"], each["flows"]) for each in alerts if each["severity"] != "low")
+
+
+def test_many_files_read_on_threads_give_what_a_pipe_gives(generated, tmp_path):
+    lines = generated.read_text().splitlines(keepends=True)
+    lines.insert(5000, "{broken\n")
+    (tmp_path / "logs").mkdir()
+    for start in range(0, len(lines), 2500):
+        (tmp_path / "logs" / f"conn-{start:07}.log").write_text("".join(lines[start : start + 2500]))
+
+    def scan(source, **how):
+        outputs = "--verdicts", tmp_path / "verdicts", "--alerts", tmp_path / "alerts"
+        summary = orjson.loads(streamids("scan", source, "--json", *outputs, **how).stdout)
+        return summary["rejected"], lines_of(tmp_path / "verdicts"), serious(lines_of(tmp_path / "alerts"))
+
+    rejected, verdicts, alerts = scan(tmp_path / "logs")
+    assert (rejected, len(verdicts)) == (1, len(lines) - 1)
+    assert (rejected, verdicts, alerts) == scan("-", input="".join(lines))
+
+
+def test_ctrl_c_stops_every_stage_and_leaves_no_output(generated, tmp_path):
+    outputs = "--verdicts", "-", "--alerts", tmp_path / "alerts"
+    command = [sys.executable, "-m", "streamids", "scan", *[generated] * 200, *outputs]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=300)[1]
+    assert process.returncode == 1
+    assert errors.endswith("Aborted!\n")
+    assert "Traceback" not in errors
+    assert not list(tmp_path.iterdir())
 
 
 def test_runs_with_a_state_add_up_to_one_run_over_everything(generated, tmp_path):

@@ -111,3 +111,13 @@ def test_endless_new_keys_and_categories_do_not_grow_the_parser():
 def test_an_empty_batch_is_empty():
     parsed = MessageParser(FormatSettings()).parse([])
     assert (parsed.records, parsed.rejects, parsed.skipped) == ([], [], 0)
+
+
+@pytest.mark.parametrize("wrapped", [dict, writers.in_filebeat])
+def test_a_new_shape_is_learnt_within_its_batch(wrapped, monkeypatch):
+    parser, slowly_read = MessageParser(FormatSettings()), []
+    read = parser.reader.read
+    monkeypatch.setattr(parser.reader, "read", lambda *given: slowly_read.append(given) or read(*given))
+    messages = [wrapped(record) for record in [CONN] * 1000 + [KDD, CONN | {"orig_pkts": -1}] * 1000]
+    assert parse(messages, parser=parser) == parse(messages, fast=False)
+    assert len(slowly_read) <= 300

@@ -77,6 +77,7 @@ def command(
 ) -> None:
     """Test and then train on the labelled FILES, and report how well each detector did."""
     from streamids.evaluation.comparison import Comparison
+    from streamids.formats.gathering import gathered
     from streamids.pipeline.verdicts import verdict_text
 
     if report:
@@ -98,7 +99,9 @@ def command(
     if train:
         comparison.train(file_runs.read_aloud(train, settings.formats, "Training"), keep_learning)
     with file_runs.output_file(verdicts) as sink:
-        for parsed in file_runs.read_aloud(files, settings.formats, "Evaluating"):
+        batches = file_runs.read_aloud(files, settings.formats, "Evaluating")
+        # On one thread, so that each detector's CPU time is its own.
+        for parsed in gathered(batches) if file_runs.on_disk(files) else batches:
             given = comparison.process(parsed)
             if sink:
                 sink.write(verdict_text(given[0]))

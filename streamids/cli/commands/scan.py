@@ -1,7 +1,8 @@
 """`streamids scan`: alerts from log files."""
 
 from collections import Counter
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,8 @@ def command(
     are never learnt from, and serve only to measure the result.
     """
     from streamids.alerts.shapes import shaped
-    from streamids.cli.scan.report import render
     from streamids.cli.scan.state import ScanState, locked
+    from streamids.pipeline.output import Output
     from streamids.pipeline.verdicts import verdict_text
 
     with ExitStack() as stack:
@@ -75,9 +76,15 @@ def command(
         )
         # A live pipe has no end but Ctrl-C.
         live = Path("-") in files and not folder
-        with file_runs.output_file(verdicts, live) as sink, suppress(*[KeyboardInterrupt] * live):
-            for parsed in batches:
-                output = run.process(parsed)
+        if file_runs.on_disk(files):
+            done: Iterator[Output] = stack.enter_context(closing(run.process_all(batches)))
+        else:
+            done = map(run.process, batches)
+        with (
+            file_runs.output_file(verdicts, live) as sink,
+            suppress(*[KeyboardInterrupt] * live),
+        ):
+            for output in done:
                 if sink:
                     sink.write(verdict_text(output.verdicts))
                 for alert in _at_least(least, run.new_alerts()) if live else ():
@@ -91,6 +98,8 @@ def command(
         written = [*shown, *state.withdrawn()]
         file_runs.write_file(alerts, (orjson.dumps(shaped(alert, shape)) + b"\n" for alert in written))
         if report:
+            from streamids.cli.scan.report import render
+
             listed, changed = _at_least(least, state.alerts()), run.alerts if state.flows else None
             file_runs.write_file(report, [render(listed, summary, files, cautions, changed)])
         if save_model:
