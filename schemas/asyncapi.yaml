@@ -122,8 +122,8 @@ channels:
             key: {type: string, description: "The alert's id."}
   internal.activity:
     address: "{prefix}.internal.activity"
-    description: 'All flows and names, summarised per batch, on their way to the profile stage. For workers only.'
-    x-ordering: 'One partition.'
+    description: 'All flows and names, summarised per batch, on their way to the profile stage, whose partitions also write to each other here. For workers only.'
+    x-ordering: 'By site and host.'
     parameters:
       prefix: {$ref: "#/components/parameters/prefix"}
     messages:

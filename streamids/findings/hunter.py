@@ -1,20 +1,26 @@
 """Activity in, new and changed findings out. `scan` and the worker both run it."""
 
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 from streamids.alerts.finding import Withdrawal
-from streamids.findings.indicator_files import IndicatorFiles
+from streamids.findings.indicator_files import IndicatorFiles, Indicators
 from streamids.findings.search import Found, search
 from streamids.findings.suspect import finding
 from streamids.profiles.activity import Activity
+from streamids.profiles.census import Census
 from streamids.profiles.settings import ProfileSettings
 from streamids.profiles.store import Profiles
 
 Message = dict[str, Any]
 """A `Finding` or a `Withdrawal`."""
 _PAUSE_PER_SECOND, _SHORTEST_PAUSE = 20, 5.0
+_MOST_WAITING_SEARCHES = 4
+# A search takes most of the profiles' memory, and a worker may hold several partitions of them.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class _Reported(NamedTuple):
@@ -32,11 +38,31 @@ class Result(NamedTuple):
     number: int
     found: Found
     seconds: float
+    census: Census
+    others: Sequence[Census] | None
 
     @property
     def pause(self) -> float:
-        """Seconds until the next search of live input, so that searching takes a small share of the time."""
-        return max(_PAUSE_PER_SECOND * self.seconds, _SHORTEST_PAUSE)
+        return pause_after(self.seconds)
+
+
+def pause_after(seconds: float) -> float:
+    """Until the next search of live input, so that searching takes a small share of the time."""
+    return max(_PAUSE_PER_SECOND * seconds, _SHORTEST_PAUSE)
+
+
+class Search(NamedTuple):
+    """Of the profiles as they were at one moment. It may run on another thread."""
+
+    number: int
+    profiles: Profiles
+    indicators: Sequence[Indicators]
+
+    def __call__(self, others: Sequence[Census] | None = None) -> Result:
+        with _ONE_AT_A_TIME:
+            started, self.profiles.others = time.monotonic(), others
+            found, census = search(self.profiles, self.indicators)
+            return Result(self.number, found, time.monotonic() - started, census, others)
 
 
 class Hunter:
@@ -45,6 +71,7 @@ class Hunter:
         self._indicators = IndicatorFiles(settings.indicators)
         self._reported: dict[str, _Reported] = {}
         self._has_news = False
+        self._waiting: deque[Search] = deque(maxlen=_MOST_WAITING_SEARCHES)
         # Numbers of searches: the last begun, the last reported, and the last before detail was lost.
         self._searches = self._last_reported = self._last_with_detail = 0
 
@@ -52,6 +79,11 @@ class Hunter:
     def has_news(self) -> bool:
         """Whether a search could find anything that the last one did not."""
         return self._has_news or self._indicators.have_changed()
+
+    @property
+    def awaits_census(self) -> bool:
+        """Forgotten rows are still to be searched, once the other partitions have answered."""
+        return bool(self._waiting)
 
     @property
     def standing(self) -> set[str]:
@@ -64,7 +96,10 @@ class Hunter:
         if lost_detail:
             self._settle(self._searches)
         if self.profiles.needs_trimming:
-            messages = self.hunt()
+            if self.profiles.others is None:
+                messages = self.hunt()
+            else:
+                self._waiting.append(self.prepare_search())
             self.profiles.trim()
             self._settle(self._searches)
         return messages
@@ -72,25 +107,20 @@ class Hunter:
     def hunt(self) -> list[Message]:
         return self.report(self.prepare_search()())
 
-    def prepare_search(self) -> Callable[[], Result]:
-        """A search of the profiles as they are now, which may run on another thread."""
+    def prepare_search(self) -> Search:
         self._has_news = False
         self._indicators.refresh()
         self._searches += 1
-        number, profiles, indicators = self._searches, self.profiles.copy(), self._indicators.current
+        return Search(self._searches, self.profiles.copy(), self._indicators.current)
 
-        def run() -> Result:
-            started = time.monotonic()
-            return Result(number, search(profiles, indicators)[0], time.monotonic() - started)
-
-        return run
-
-    def report(self, result: Result) -> list[Message]:
-        """What differs from the last report."""
-        if result.number < self._last_reported:
-            return []
-        self._last_reported = result.number
+    def report(self, result: Result, found_elsewhere: Set[str] = frozenset()) -> list[Message]:
+        """What differs from the last report. What another partition has found is not withdrawn."""
         messages: list[Message] = []
+        while self._waiting and self._waiting[0].number < result.number:
+            messages += self.report(self._waiting.popleft()(result.others), found_elsewhere)
+        if result.number < self._last_reported:
+            return messages
+        self._last_reported = result.number
         for key, (site, suspect) in sorted(result.found.items()):
             old, new = (
                 self._reported.get(key),
@@ -100,24 +130,33 @@ class Hunter:
                 self._reported[key] = new
                 messages.append(dict(finding(key, site, suspect)))
         for key in sorted(self._reported.keys() - result.found.keys()):
-            if not self._reported.pop(key).is_settled:
+            if not self._reported.pop(key).is_settled and key not in found_elsewhere:
                 messages.append(dict(Withdrawal(type="withdrawal", key=key)))
         if result.number <= self._last_with_detail:
             self._settle(result.number)
         return messages
 
+    def hand_over(self) -> dict[str, Any]:
+        """What was reported, for a partition that takes some of the hosts."""
+        self._waiting.clear()
+        return self._dump_reported()
+
+    def take_over(self, reported: Mapping[str, Any]) -> None:
+        self._reported = {key: _Reported(*each) for key, each in reported.items()} | self._reported
+        self._has_news = True
+
     def dump(self) -> tuple[dict[str, Any], dict[str, bytes]]:
         """The state as JSON values, and the segments that it names."""
         profiles, segments = self.profiles.dump()
-        return {
-            "profiles": profiles,
-            "reported": {key: list(each) for key, each in self._reported.items()},
-        }, segments
+        return {"profiles": profiles, "reported": self._dump_reported()}, segments
 
     def restore(self, state: Mapping[str, Any], segments: Mapping[str, bytes]) -> None:
         self.profiles.restore(state["profiles"], segments)
-        self._reported = {key: _Reported(*each) for key, each in state["reported"].items()}
-        self._has_news = True
+        self._reported = {}
+        self.take_over(state["reported"])
+
+    def _dump_reported(self) -> dict[str, Any]:
+        return {key: list(each) for key, each in self._reported.items()}
 
     def _settle(self, last_search: int) -> None:
         self._last_with_detail = max(self._last_with_detail, last_search)

@@ -59,6 +59,16 @@ def _unreserved(properties: dict[str, str]) -> dict[str, str]:
     return properties
 
 
+ProfilePartitions = Annotated[
+    int,
+    Field(
+        ge=1,
+        le=64,
+        description="Spread the host profiles over this many partitions, if the deployment has fewer.",
+    ),
+]
+
+
 class KafkaSettings(Settings):
     broker: Annotated[str, AfterValidator(_addresses)] = Field(
         "127.0.0.1:9092", description="Kafka's address, HOST:PORT; several with commas between."

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from confluent_kafka import KafkaError
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
+from confluent_kafka.cimpl import NewPartitions
 
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin, new_producer
@@ -35,7 +37,8 @@ MESSAGE_BYTES = 1_000_000
 class TopicPlan:
     config: Mapping[str, str]
     scales: bool = False
-    """Has as many partitions as the input, rather than one."""
+    """Has as many partitions as the input, rather than `partitions`."""
+    partitions: int = 1
 
 
 def _kept_for(days: int) -> dict[str, str]:
@@ -72,9 +75,15 @@ def partition_counts(settings: KafkaSettings) -> dict[str, int]:
     return _partition_counts(settings, new_admin(settings))
 
 
-def ensure_topics(settings: KafkaSettings, partitions: int = 1, names: Iterable[str] = PLANS) -> list[str]:
-    """Create those that are missing, and return their full names. Existing topics are never altered."""
-    return _ensure(settings, {settings.topic(name): PLANS[name] for name in names}, partitions)
+def ensure_topics(
+    settings: KafkaSettings, partitions: int = 1, names: Iterable[str] = PLANS, profile_partitions: int = 1
+) -> list[str]:
+    """Create those that are missing, and return their full names. Only `profile_partitions` alters one."""
+    plans = PLANS | {ACTIVITY: replace(PLANS[ACTIVITY], partitions=profile_partitions)}
+    created = _ensure(settings, {settings.topic(name): plans[name] for name in names}, partitions)
+    if profile_partitions > 1:
+        _add_partitions(settings, settings.topic(ACTIVITY), profile_partitions)
+    return created
 
 
 def refuse_own_topic(settings: KafkaSettings, flow_topic: str) -> None:
@@ -131,15 +140,38 @@ def _partition_counts(settings: KafkaSettings, admin: AdminClient) -> dict[str, 
 def _create(
     settings: KafkaSettings, admin: AdminClient, plans: Mapping[str, TopicPlan], partitions: int
 ) -> list[str]:
-    wanted = {topic: (partitions if plan.scales else 1, plan.config) for topic, plan in plans.items()}
+    wanted = {
+        topic: (partitions if plan.scales else plan.partitions, plan.config) for topic, plan in plans.items()
+    }
     created = create_topics(settings, admin, wanted)
-    # The controller answers before the brokers have heard.
+    _await_partitions(settings, admin, dict.fromkeys(plans, 1))
+    return created
+
+
+def _add_partitions(settings: KafkaSettings, topic: str, count: int) -> None:
+    admin = new_admin(settings)
+    with explained(settings, f"give {topic} {count} partitions"):
+        cluster = admin.list_topics(topic, timeout=REQUEST_SECONDS)
+        if is_embedded(cluster) or len(cluster.topics[topic].partitions) >= count:
+            return
+        answers = admin.create_partitions([NewPartitions(topic, count)], request_timeout=REQUEST_SECONDS)
+        failure = answers[topic].exception()
+        # Another worker may have been quicker.
+        if failure and failure.args[0].code() != KafkaError.INVALID_PARTITIONS:
+            raise failure
+    _await_partitions(settings, admin, {topic: count})
+
+
+def _await_partitions(settings: KafkaSettings, admin: AdminClient, wanted: Mapping[str, int]) -> None:
+    """The controller answers before the brokers have heard."""
     deadline = time.monotonic() + REQUEST_SECONDS
-    while unseen := plans.keys() - _partition_counts(settings, admin).keys():
+    while True:
+        counts = _partition_counts(settings, admin)
+        if not (unseen := [topic for topic, count in wanted.items() if counts.get(topic, 0) < count]):
+            return
         if time.monotonic() > deadline:
             raise StreamidsError(f"The topic {min(unseen)} exists, but this account cannot describe it")
         time.sleep(0.05)
-    return created
 
 
 def _configs(settings: KafkaSettings, admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:

@@ -41,6 +41,8 @@ class Activity(NamedTuple):
     """More input was waiting behind it."""
     last_offset: int | None = None
     """Of the batch that it came from."""
+    partitions: int = 1
+    """Of the profile stage, when it was routed."""
 
 
 def of_flows(scored: pl.DataFrame) -> pl.DataFrame:

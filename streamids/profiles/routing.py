@@ -8,6 +8,8 @@ import zlib
 
 import polars as pl
 
+from streamids.profiles.activity import Activity
+
 # System, registered and ephemeral ports. A client's is in a later range than its server's.
 _PORT_RANGES = (1024, 32768)
 
@@ -19,14 +21,17 @@ def partitions_of_hosts(site: str, hosts: pl.Series, count: int) -> pl.Series:
     return hosts.replace_strict(distinct, numbers, default=0, return_dtype=pl.Int32)
 
 
-def routed_activity(site: str | None, frame: pl.DataFrame, count: int) -> dict[int, pl.DataFrame]:
-    """By partition, the rows of a frame in `activity.SCHEMAS`."""
-    if "dst_bytes" not in frame:
-        return _routed(site or "", frame, count, pl.col("src_ip"))
-    client = pl.when("reply").then("dst_ip").otherwise("src_ip")
-    is_call = pl.col("dst_bytes").is_null() & ~pl.col("reply")
-    may_be_reply = is_call & _is_not_later("src_port", "dst_port")
-    return _routed(site or "", frame, count, client, pl.when(may_be_reply).then("dst_ip"))
+def routed(activity: Activity, count: int) -> dict[int, Activity]:
+    """By partition."""
+    if count == 1:
+        return {0: activity}
+    ends = [pl.col("src_ip")]
+    if activity.table == "flows":
+        is_call = pl.col("dst_bytes").is_null() & ~pl.col("reply")
+        may_be_reply = is_call & _is_not_later("src_port", "dst_port")
+        ends = [pl.when("reply").then("dst_ip").otherwise("src_ip"), pl.when(may_be_reply).then("dst_ip")]
+    parts = _routed(activity.site or "", activity.frame, count, *ends)
+    return {number: activity._replace(frame=part, partitions=count) for number, part in parts.items()}
 
 
 def routed_rows(rows: pl.DataFrame, count: int) -> dict[int, pl.DataFrame]:

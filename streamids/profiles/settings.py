@@ -15,7 +15,7 @@ class ProfileSettings(Settings):
         None, description="A list of domains that replaces the built-in list of popular ones."
     )
     profile_memory: int = Field(
-        512, ge=1, description="Megabytes for host profiles, the search for findings included."
+        512, ge=1, description="Megabytes for a partition of host profiles, its search included."
     )
 
     @field_validator("indicators", "popular_domains")

@@ -6,7 +6,7 @@ from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topics import ACTIVITY
 from streamids.web.picture import Picture
 from streamids.web.threads import Threads
-from streamids.worker.profile_copy import ProfileCopy
+from streamids.worker.profiling.copy import ProfileCopy
 
 _SHORTEST_PAUSE = 2.0
 # Joining a full week takes seconds, and is given this share of the time.

@@ -8,7 +8,7 @@ from streamids.kafka.reader import BRIEF, TopicReader
 from streamids.kafka.settings import KafkaSettings
 from streamids.web.feeds import FEEDS, add_all
 from streamids.web.picture import Picture
-from streamids.worker.profile_copy import ProfileCopy
+from streamids.worker.profiling.copy import ProfileCopy
 
 
 def read_once(settings: KafkaSettings) -> Picture:

@@ -16,7 +16,7 @@ from streamids.worker.control.client import DETECT, LABEL, PROFILE
 from streamids.worker.delivery import Delivery, WorkThread
 from streamids.worker.detect import Detect
 from streamids.worker.labels.stage import Labelling
-from streamids.worker.profile import Profiling, read_activity
+from streamids.worker.profiling.stage import Profiling, read_messages
 
 
 def add_agents(app: faust.App, channels: Mapping[str, ChannelT[Any]], work: WorkThread) -> None:
@@ -37,9 +37,8 @@ def add_agents(app: faust.App, channels: Mapping[str, ChannelT[Any]], work: Work
         """Searches run on the stage's ticks, and here only before the profiles forget something."""
         async for delivery in deliveries:
             with delivery as (task, batch, outbox):
-                activities = await work.run(read_activity, batch)
-                findings = await work.run(task.add, activities)
-                await work.run(task.publish, findings, outbox)
+                messages = await work.run(read_messages, batch)
+                await work.run(task.take, messages, outbox)
 
     @app.agent(channels[ALERT], name=ALERT)
     async def alert(deliveries: AsyncIterable[Delivery[Alerting]]) -> None:

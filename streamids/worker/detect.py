@@ -12,7 +12,9 @@ from streamids.pipeline.output import Output
 from streamids.pipeline.stream import Stream
 from streamids.pipeline.verdicts import verdict_lines
 from streamids.profiles import activity
+from streamids.profiles.routing import routed
 from streamids.worker.control.client import DETECT as DETECT
+from streamids.worker.profiling.partition_count import PartitionCount
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
 
@@ -24,11 +26,16 @@ ApplyControl = Callable[[Stream, dict[str, Any], Outbox], bool]
 
 class Detect:
     def __init__(
-        self, settings: WorkerSettings, status: WorkerStatus, apply_control: ApplyControl, source: Partition
+        self,
+        settings: WorkerSettings,
+        status: WorkerStatus,
+        apply_control: ApplyControl,
+        profile_partitions: PartitionCount,
+        source: Partition,
     ) -> None:
         self._settings, self._status, self._source = settings, status, source
         self._topic = settings.kafka.topic
-        self._apply_control = apply_control
+        self._apply_control, self._profile_partitions = apply_control, profile_partitions
         self.stream = Stream(settings.stream, *source)
         self._control: dict[str, Any] = {}
         self._unreported_since: float | None = None
@@ -50,7 +57,8 @@ class Detect:
         is_backlog = self._status.partitions[DETECT][self._source].lag > len(batch.values)
         for each in output.activity:
             placed = each._replace(is_backlog=is_backlog, last_offset=int(batch.offsets[-1]))
-            outbox.send(self._topic(topics.ACTIVITY), activity.encode(placed), partition=0)
+            for number, part in routed(placed, self._profile_partitions.value).items():
+                outbox.send(self._topic(topics.ACTIVITY), activity.encode(part), partition=number)
         for request in output.label_requests:
             outbox.send(self._topic(topics.LABEL_REQUESTS), request, request["id"])
         for reject in output.rejects:

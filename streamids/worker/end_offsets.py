@@ -1,6 +1,7 @@
 """Decides when `--until-end` is done."""
 
 from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
 
 from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.interruptions import interruptible
@@ -8,6 +9,14 @@ from streamids.kafka.offsets import committed_offsets, end_offsets
 from streamids.kafka.settings import KafkaSettings
 from streamids.worker.member import Member
 from streamids.worker.session import Session
+
+
+@runtime_checkable
+class WindsUp(Protocol):
+    """A task that needs more than its final tick to finish, as it has to hear from others."""
+
+    def wind_up(self) -> bool:
+        """Called once its stage's input is done, and again until it returns True."""
 
 
 class EndOffsets:
@@ -36,7 +45,7 @@ class EndOffsets:
         """The members whose final tick is due now."""
         self.are_reached = False
         for member in session.members[self._passed :]:
-            if member.stage.name not in self._ends:
+            if member.stage.is_internal and not self._has_all_ends(session, member):
                 self._ends[member.stage.name] = self._find_ends(session, member)
             ends, own = self._ends[member.stage.name], member.held
             if not member.source.joined or not all(
@@ -51,12 +60,19 @@ class EndOffsets:
                 return []
             if self._passed < self._feeders:
                 if not all(state.had_final_tick for state in own.values()):
-                    return [member]
+                    tasks = [state.task for state in own.values() if isinstance(state.task, WindsUp)]
+                    unfinished = [task for task in tasks if not task.wind_up()]
+                    return [] if unfinished else [member]
                 if any(each.final_tick_follows for each in committed.values()):
                     return []
                 self._passed += 1
         self.are_reached = True
         return session.members[self._feeders :]
+
+    def _has_all_ends(self, session: Session, member: Member) -> bool:
+        """The topic may have gained partitions since an earlier session found them."""
+        partitions = partitions_of(member.stage.topics, session.partition_counts)
+        return len(self._ends.get(member.stage.name, ())) == len(partitions)
 
     def _find_ends(self, session: Session, member: Member) -> dict[Partition, int]:
         partitions = partitions_of(member.stage.topics, session.partition_counts)

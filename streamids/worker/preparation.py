@@ -49,7 +49,7 @@ def _prepare_topics(settings: WorkerSettings) -> list[Partition]:
             raise StreamidsError(f"There is no topic {topic}, or this account may not see it.")
     needed = [name for topic, name in own.items() if name != FLOWS or topic in settings.input_topics]
     widest = max(counts.get(topic, 1) for topic in settings.input_topics)
-    if created := ensure_topics(kafka, widest, needed):
+    if created := ensure_topics(kafka, widest, needed, settings.profile_partitions):
         log.info("Created %d topics under the prefix %s", len(created), kafka.prefix)
     return partitions_of(settings.input_topics, counts)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from streamids.detectors.registry import EVALUATE_ONLY
-from streamids.kafka.settings import KafkaSettings
+from streamids.kafka.settings import KafkaSettings, ProfilePartitions
 from streamids.pipeline.settings import StreamSettings
 from streamids.settings import Settings
 
@@ -29,6 +29,7 @@ class WorkerSettings(Settings):
     reset_models: bool = Field(
         False, description="Start afresh wherever a snapshot is missing or unusable, rather than stop."
     )
+    profile_partitions: ProfilePartitions = 1
     commit_interval: float = Field(
         0.05,
         ge=0.005,

@@ -18,7 +18,8 @@ from streamids.worker.control.events import Event
 from streamids.worker.control.log import ControlLog
 from streamids.worker.detect import Detect
 from streamids.worker.labels.stage import label_stage
-from streamids.worker.profile import Profiling
+from streamids.worker.profiling.partition_count import PartitionCount
+from streamids.worker.profiling.stage import Profiling
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
 from streamids.worker.status import WorkerStatus
@@ -29,11 +30,12 @@ class Stages:
 
     def __init__(self, settings: WorkerSettings, status: WorkerStatus) -> None:
         kafka = self._kafka = settings.kafka
+        self._profile_partitions = PartitionCount(kafka)
         detect = Stage(
             DETECT,
             kafka.prefix,
             settings.input_topics,
-            partial(Detect, settings, status, self._apply_control),
+            partial(Detect, settings, status, self._apply_control, self._profile_partitions),
             new_starts=cache(partial(_ends_of_unread_topics, settings))
             if settings.from_ == "latest"
             else dict,
@@ -43,7 +45,7 @@ class Stages:
             PROFILE,
             kafka.topic(PROFILE),
             (kafka.topic(ACTIVITY),),
-            partial(Profiling, settings),
+            partial(Profiling, settings, self._profile_partitions),
             is_internal=True,
             keeps_history=False,
         )
@@ -58,11 +60,13 @@ class Stages:
 
     def connect(self, cleanup: ExitStack) -> None:
         with interruptible(self._kafka, "find where to start"):
+            self._profile_partitions.connect()
             for stage in self.all:
                 stage.new_starts()
             self._control = cleanup.enter_context(closing(ControlLog(self._kafka)))
 
     def poll_control(self) -> None:
+        self._profile_partitions.check()
         with interruptible(self._kafka, "read control events"):
             self._control.poll()
 

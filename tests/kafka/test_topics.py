@@ -61,3 +61,9 @@ def test_the_embedded_broker_gets_its_topics_without_an_admin_interface():
         settings = KafkaSettings(broker=address)
         ensure_topics(settings)
         assert set(partition_counts(settings)) == set(map(settings.topic, PLANS))
+
+
+def test_profile_partitions_are_raised_and_never_lowered(deployment):
+    for asked, expected in ((2, 2), (3, 3), (2, 3)):
+        deployment.run("topics", "--profile-partitions", asked)
+        assert len(deployment.partitions("internal.activity")) == expected

@@ -8,7 +8,7 @@ import numpy as np
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streamids.worker.detect import DETECT
+from streamids.worker.control.client import DETECT, PROFILE
 from streamids.worker.labels.outcomes import Outcome
 from streamids.worker.status import WorkerStatus
 
@@ -32,6 +32,7 @@ _MODEL_GAUGES = {
     "drift": ("drift", "1 while the traffic is drifting."),
     "needs_labels": ("needs_labels", "1 if the detector needs labels and is getting none."),
 }
+_PROFILE_ROWS = "open_rows", "closed_rows"
 _PLACE = ["topic", "partition"]
 
 
@@ -55,6 +56,17 @@ class StatusCollector(Collector):
         yield _percentiles("commit", "Time that recent transactions took.", list(status.commit_seconds))
         yield _percentiles("latency", "From Kafka timestamp to commit, lately.", list(status.latency_seconds))
         yield from self._partitions()
+        yield from self._profiles()
+
+    def _profiles(self) -> Iterator[Metric]:
+        lag = GaugeMetricFamily(
+            "streamids_profile_lag", "Offsets of internal.activity still to read.", labels=["partition"]
+        )
+        rows = GaugeMetricFamily("streamids_profile_rows", "Rows of host profiles.", labels=["partition"])
+        for (_, number), partition in self._status.partitions.get(PROFILE, {}).items():
+            lag.add_metric([str(number)], partition.lag)
+            rows.add_metric([str(number)], sum(partition.task.get(key, 0) for key in _PROFILE_ROWS))
+        yield from (lag, rows)
 
     def _partitions(self) -> Iterator[Metric]:
         lag = GaugeMetricFamily("streamids_lag", "Offsets still to read.", labels=_PLACE)

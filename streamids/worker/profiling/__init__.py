@@ -1,0 +1,1 @@
+"""The profile stage, and what its partitions tell each other."""
