@@ -29,7 +29,7 @@ faults: .venv/installed-dev
 	$(BIN)/python -m tests.faults
 
 bench: .venv/installed-dev .venv-peers/installed
-	$(BIN)/python -m benchmarks $(ONLY)
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/python -m benchmarks $(ONLY) $(if $(SIZE),--size $(SIZE))
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

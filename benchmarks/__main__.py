@@ -1,25 +1,50 @@
-"""Every benchmark, one after another. `make bench ONLY="speed commands"` runs some."""
+"""Benchmarks, one after another: `make bench`, `make bench ONLY="formats hunting"` or `ONLY=all`."""
 
+import argparse
 import os
 import platform
 import re
 import subprocess
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
-SPEED = ("speed", "commands", "formats", "features", "host_view")
+import psutil
+
+USUAL = {"speed": "speed targets scale", "commands": "commands", "captures": "hunting captures"}
+SPEED = {"more-speed": "speed more"} | {name: name for name in ("formats", "features", "host_view")}
 DETECTION = ("hunting", "label_free", "ablation", "labelled", "injected", "alerts", "peers")
-GROUPS = {"performance": SPEED, "detection": DETECTION}
+COMMANDS = USUAL | SPEED | {name: name for name in DETECTION}
+PERFORMANCE = ("speed", "commands", *SPEED)
+GROUPS = {"performance": PERFORMANCE, "detection": DETECTION, "all": (*PERFORMANCE, *DETECTION)}
+RESIZABLE = ("speed", "commands", "more-speed")
 
-names = [name for given in sys.argv[1:] or GROUPS for name in GROUPS.get(given, [given])]
-if unknown := set(names) - {*SPEED, *DETECTION}:
-    sys.exit(f"{min(unknown)} is not one of: {', '.join((*GROUPS, *SPEED, *DETECTION))}")
 
-processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-libraries = ", ".join(f"{name} {version(name)}" for name in ("jax", "polars", "confluent-kafka"))
-print(f"{processor[1] if processor else platform.machine()}, {len(os.sched_getaffinity(0))} cores")
-print(f"Python {platform.python_version()}, {libraries}")
+def print_hardware():
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = psutil.virtual_memory().total / 2**30
+    print(
+        f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB"
+    )
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("jax", "polars", "confluent-kafka"))
+    print(f"Python {platform.python_version()}, {libraries}. Load at the start: {os.getloadavg()[0]:.1f}")
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(GROUPS | COMMANDS)}")
+parser.add_argument("--size", default="1", help=f"scales the inputs of {', '.join(RESIZABLE)}")
+arguments = parser.parse_args()
+names = [name for given in arguments.names or USUAL for name in GROUPS.get(given, [given])]
+if unknown := set(names) - COMMANDS.keys():
+    parser.error(f"{min(unknown)} is not one of: {', '.join(GROUPS | COMMANDS)}")
+
+print_hardware()
+failed, started = [], time.monotonic()
 for name in names:
     print(f"\n## {name}\n", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    command = f"benchmarks.{COMMANDS[name]}".split() + ["--size", arguments.size] * (name in RESIZABLE)
+    if subprocess.run([sys.executable, "-m", *command]).returncode:
+        failed.append(name)
+    print(f"\n{(time.monotonic() - started) / 60:.1f} minutes so far.", flush=True)
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

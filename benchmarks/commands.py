@@ -1,79 +1,114 @@
-"""Time and peak memory of whole commands, on synthetic Zeek logs of three sizes, on one core."""
+"""Time and peak memory of whole commands on two cores, with a small and a large synthetic input."""
 
-import re
-import subprocess
 import sys
-import time
 from contextlib import closing
-from pathlib import Path
-from statistics import median
+from math import ceil
 
 import orjson
 
-from benchmarks.running import beside_kafka, kafka_parser, pinned
-from streamids.synthetic import scenarios
-from streamids.synthetic.zeek import write_zeek
-from tests.apache_kafka.deployment import Deployment, wait_for
+from benchmarks.process import STREAMIDS, Process
+from benchmarks.running import BOTH_CORES, beside_kafka, kafka_parser
+from benchmarks.tables import print_table
+from streamids.synthetic.intrusions import LEAST_DESKS
+from streamids.synthetic.scenarios import compromised_office
+from streamids.synthetic.zeek import mixed_lines
+from tests.apache_kafka.deployment import Deployment
+from tests.formats import encoders, writers
+from tests.notify.receivers import Web, alert
 from tests.programs import fetch, free_port
 
-SIZES = 1000, 100_000, 1_000_000
-API = """
-import sys, streamids
-detector = streamids.Detector()
-for chunk in streamids.read_chunks(sys.argv[1]):
-    detector.feed(chunk)
-"""
-# A child's own peak: the kernel's `ru_maxrss` would start from this process's size.
-_PEAK = re.compile(r"VmHWM:\s*(\d+) kB")
+HOSTS = 2000
+LARGE_PCAP, LARGE_QUEUE, SMALL_SHARE = 20_000, 5000, 1 / 50
+NEW_RECORDS = 1000
 
 
-def measure(arguments, environment, is_done=lambda: False):
-    """Seconds and megabytes, until the process exits or `is_done`."""
-    command = pinned([sys.executable, *arguments])
-    started, peak = time.monotonic(), 0
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        while process.poll() is None and not is_done():
-            if found := _PEAK.search(Path(f"/proc/{process.pid}/status").read_text()):
-                peak = int(found[1])
-            time.sleep(0.01)
-        seconds = time.monotonic() - started
-        assert not process.poll(), f"{command} failed"
-        process.kill()
-    return seconds, peak / 1000
+class Commands:
+    """A row is a command, its input, and its seconds and peak memory."""
+
+    def __init__(self, deployment, share):
+        self._deployment, self._share = deployment, share
+        self._folder = deployment.folder / deployment.prefix
+        self._folder.mkdir()
+        traffic, intrusions = compromised_office(hosts=max(round(HOSTS * share), LEAST_DESKS), days=1)
+        self._flows, self._host = traffic.flows.height, intrusions[0].host
+        self._lines = [line + b"\n" for line in mixed_lines(traffic)]
+        self._log = self._folder / "zeek.log"
+        self._log.write_bytes(b"".join(self._lines))
+        self._records = f"{len(self._lines):,} records"
+
+    def _time(self, *arguments, is_done=lambda: False):
+        with closing(Process([*STREAMIDS, *arguments], BOTH_CORES, self._deployment.environment)) as process:
+            return f"{process.wait(is_done):.1f} s, {process.peak_memory / 1e6:,.0f} MB"
+
+    def warm_up(self):
+        """Fill the compilation cache."""
+        for command in ("scan", "evaluate"):
+            self._time(command, self._log)
+
+    def files(self):
+        for command in ("read", "scan", "evaluate"):
+            yield f"`{command}`", self._records, self._time(command, self._log)
+        report = self._folder / "report.html"
+        yield "`scan --report`", self._records, self._time("scan", self._log, "--report", report)
+
+    def state(self):
+        growing = self._folder / "growing.log"
+        scan = "scan", growing, "--state", self._folder / "state"
+        growing.write_bytes(b"".join(self._lines[:-NEW_RECORDS]))
+        yield "`scan --state`, first run", self._records, self._time(*scan)
+        with growing.open("ab") as log:
+            log.writelines(self._lines[-NEW_RECORDS:])
+        yield "`scan --state`, once the log has grown", f"{NEW_RECORDS:,} more", self._time(*scan)
+
+    def pcap(self):
+        flows, file = writers.made_up_flows(ceil(LARGE_PCAP * self._share)), self._folder / "capture.pcap"
+        file.write_bytes(encoders.capture_file(flows))
+        yield "`scan` of a packet capture", f"{len(flows):,} short flows", self._time("scan", file)
+
+    def kafka(self):
+        port = free_port()
+
+        def shows_everything():
+            status, body = fetch(f"http://127.0.0.1:{port}/api/totals")
+            return status == 200 and orjson.loads(body)["verdicts"] == self._flows
+
+        yield "`replay`", self._records, self._time("replay", self._log)
+        yield "`worker --until-end`", self._records, self._time("worker", "--until-end")
+        yield "`host`", self._records, self._time("host", self._host)
+        tail = self._time("tail", "verdicts", "--json", "--until-end")
+        yield "`tail verdicts --json`", f"{self._flows:,} verdicts", tail
+        console = self._time("console", f"--port={port}", is_done=shows_everything)
+        yield "`console`, until up to date", self._records, console
+
+    def notify(self):
+        count = ceil(LARGE_QUEUE * self._share)
+        if not self._deployment.partitions("alerts"):
+            self._deployment.create("alerts")
+        self._deployment.produce("alerts", [alert(number) for number in range(count)])
+        with closing(Web().start()) as web:
+            result = self._time("notify", "--to", web.url, "--until-end")
+            assert len(web.told()) >= count, "some alerts were not told"
+        yield "`notify --until-end` to a local webhook", f"{len(web.told()):,} alerts", result
 
 
-def one_size(size, deployment, repeats):
-    file, port = deployment.folder / "conn.log", free_port()
-    write_zeek(scenarios.quiet(size), file)
-    deployment.run("replay", file)
-    deployment.run("worker", "--until-end")
-    wait_for(lambda: deployment.read("metrics")[-1]["verdicts"] == size)
-
-    def shows_everything():
-        status, body = fetch(f"http://127.0.0.1:{port}/api/totals")
-        return status == 200 and orjson.loads(body)["verdicts"] == size
-
-    runs = {
-        **{f"`{name}`": (["-m", "streamids", name, file],) for name in ("read", "scan", "evaluate")},
-        "`tail verdicts --json`": (["-m", "streamids", "tail", "verdicts", "--json", "--until-end"],),
-        "`console`, until up to date": (["-m", "streamids", "console", f"--port={port}"], shows_everything),
-        "Python API": (["-c", API, file],),
-    }
-    for name, (arguments, *is_done) in runs.items():
-        results = [measure(arguments, deployment.environment, *is_done) for _ in range(repeats)]
-        yield name, "{:.1f} s, {:.0f} MB".format(*map(median, zip(*results, strict=True)))
+def _side_by_side(small, large):
+    for (name, *cells), (_, *more) in zip(small, large, strict=True):
+        yield name, *cells, *more
 
 
 def main():
-    parser = kafka_parser(__doc__)
-    options = parser.parse_args()
-    with beside_kafka(options.broker) as (address, folder):
-        for size in SIZES:
-            with closing(Deployment(address, folder)) as deployment:
-                for name, result in one_size(size, deployment, options.repeats):
-                    print(f"| {name} | {size:,} flows | {result} |", flush=True)
+    options = kafka_parser(__doc__).parse_args()
+    with (
+        beside_kafka(options.broker) as (address, folder),
+        closing(Deployment(address, folder)) as one,
+        closing(Deployment(address, folder)) as other,
+    ):
+        small, large = Commands(one, options.size * SMALL_SHARE), Commands(other, options.size)
+        small.warm_up()
+        parts = (Commands.files, Commands.state, Commands.pcap, Commands.kafka, Commands.notify)
+        rows = ((part.__name__, _side_by_side(part(small), part(large))) for part in parts)
+        failed = print_table(("command, one round", "small input", "", "large input", ""), rows)
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

@@ -39,15 +39,22 @@ FITTING = {
 
 
 def scan(path):
-    """The alerts of medium severity or above, the riskiest first."""
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "alerts.jsonl")
         done = CliRunner().invoke(
             main, ["scan", str(path), "--json", "--alerts", str(output)], catch_exceptions=False
         )
         assert done.exit_code == 0, done.output
-        alerts = map(orjson.loads, output.read_bytes().splitlines() if output.exists() else [])
-        return sorted((each for each in alerts if each["severity"] != "low"), key=lambda each: -each["risk"])
+        return serious(map(orjson.loads, output.read_bytes().splitlines() if output.exists() else []))
+
+
+def serious(alerts):
+    """Those of medium severity or above, the riskiest first."""
+    return sorted((each for each in alerts if each["severity"] != "low"), key=lambda each: -each["risk"])
+
+
+def planted(intrusions):
+    return [{"what": each.kind, "host": each.host, "peer": each.peer} for each in intrusions]
 
 
 def shows(alert, attack):
@@ -124,7 +131,7 @@ def week(show):
     from streamids.synthetic.zeek import write_logs
 
     traffic, intrusions = compromised_office()
-    attacks = [{"what": each.kind, "host": each.host, "peer": each.peer} for each in intrusions]
+    attacks = planted(intrusions)
     with tempfile.TemporaryDirectory() as scratch:
         # A folder for each day, as Zeek keeps them.
         for day, piece in enumerate(traffic.pieces(DAY)):

@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import streams
 from benchmarks.running import run_parts
 from streamids.detectors.adaptive.settings import AdaptiveSettings
-from streamids.features.encoder import Encoder
+from streamids.features.flow import FlowFeatures
 from streamids.features.settings import FeatureSettings
 from streamids.formats.records import ATTACK, BENIGN, FLOW, UNKNOWN, Parsed, Records
 from streamids.pipeline.settings import StreamSettings
@@ -84,7 +84,7 @@ def rule_areas(records: Records) -> list[float]:
     """What one plain rule scores, to show how much of a figure is owed to the capture."""
     if records.layout != FLOW:
         return [np.nan] * len(RULES)
-    features = Encoder(FLOW, FeatureSettings()).derive(records.frame)
+    features = FlowFeatures(FeatureSettings()).derive(records.frame)
     label = records.frame["label"]
     return [area(features.select(label, score=rule.fill_null(False))) for rule in RULES.values()]
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from tests.apache_kafka.broker import Broker
 
-# The last one is the measured core.
-CORES = sorted(os.sched_getaffinity(0))
+_CORES = sorted(os.sched_getaffinity(0))
+# The broker and the benchmark itself keep off the measured core.
+MEASURED_CORE, OTHER_CORE, BOTH_CORES = _CORES[-1:], _CORES[-2:][:1], _CORES[-2:]
 
 
-def pinned(command, core=0):
-    """`core` counts back from the measured one."""
-    return ["taskset", "--cpu-list", str(CORES[(-1 - core) % len(CORES)]), *map(str, command)]
+def pinned(command, cores):
+    return ["taskset", "--cpu-list", ",".join(map(str, cores)), *map(str, command)]
 
 
 def run_parts(description, *parts):
@@ -30,7 +30,9 @@ def run_parts(description, *parts):
 
 def kafka_parser(description):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument(
+        "--size", type=float, default=1.0, help="scales every input: 0.05 makes a quick trial"
+    )
     parser.add_argument("--broker", help="a running broker to use, in place of a new one")
     return parser
 
@@ -38,7 +40,7 @@ def kafka_parser(description):
 @contextmanager
 def beside_kafka(address):
     """Yield a broker's address and a scratch folder, and keep it and us off the measured core."""
-    os.sched_setaffinity(0, CORES[:-1] or CORES)
+    os.sched_setaffinity(0, _CORES[:-1] or _CORES)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         yield address or stack.enter_context(Broker(folder / "kafka", quick=False)).address, folder

@@ -4,7 +4,6 @@ python -m benchmarks.peers.anomaly_detectors JOB INPUT.npz OUTPUT.npz
 """
 
 import sys
-import time
 
 import numpy as np
 from pysad.models import KitNet
@@ -24,9 +23,8 @@ def trained_kitnet(baseline, seed):
 
 def kitnet(baseline, stream, seed):
     model = trained_kitnet(baseline, seed)
-    started = time.perf_counter()
     scores = [model.score_partial(row) for row in stream]
-    return {"scores": np.ravel(scores), "seconds": time.perf_counter() - started}
+    return {"scores": np.ravel(scores)}
 
 
 def half_space_trees(baseline, stream, seed):
@@ -37,24 +35,11 @@ def half_space_trees(baseline, stream, seed):
     return {"scores": [model.score_one(row) for row in as_dicts(stream)]}
 
 
-def streaming_half_space_trees(baseline, stream, seed):
-    """River's defaults, scoring and then learning each row. Making the dicts is not timed."""
-    model = HalfSpaceTrees(seed=seed)
-    for row in as_dicts(baseline):
-        model.learn_one(row)
-    rows, scores = as_dicts(stream), []
-    started = time.perf_counter()
-    for row in rows:
-        scores.append(model.score_one(row))
-        model.learn_one(row)
-    return {"scores": scores, "seconds": time.perf_counter() - started}
-
-
 def as_dicts(matrix):
     return [dict(enumerate(row)) for row in matrix.tolist()]
 
 
-JOBS = {job.__name__: job for job in (kitnet, half_space_trees, streaming_half_space_trees)}
+JOBS = {job.__name__: job for job in (kitnet, half_space_trees)}
 
 if __name__ == "__main__":
     job, source, target = sys.argv[1:]

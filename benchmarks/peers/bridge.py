@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.running import pinned
 from streamids.detectors.adaptive.scaler import on_log_scale
 from streamids.formats.records import ATTACK
 
@@ -16,14 +15,14 @@ ROOT = Path(__file__).parents[2]
 PYTHON = ROOT / ".venv-peers" / "bin" / "python"
 
 
-def ask(module, job, pin=False, **given):
+def ask(module, job, **given):
     if not PYTHON.exists():
         sys.exit(f"{PYTHON} is missing: run `make .venv-peers/installed`")
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "input.npz"), Path(folder, "output.npz")
         np.savez(source, **given)
         command = [PYTHON, "-m", f"benchmarks.peers.{module}", job, source, target]
-        subprocess.run(pinned(command) if pin else command, cwd=ROOT, check=True, stdout=sys.stderr)
+        subprocess.run(command, cwd=ROOT, check=True, stdout=sys.stderr)
         return {name: value[()] for name, value in np.load(target).items()}
 
 

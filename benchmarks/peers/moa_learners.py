@@ -4,22 +4,17 @@ python -m benchmarks.peers.moa_learners JOB INPUT.npz OUTPUT.npz
 """
 
 import sys
-import time
 
 import numpy as np
-from capymoa.classifier import AdaptiveRandomForestClassifier, HoeffdingAdaptiveTree
-from capymoa.evaluation import prequential_evaluation
+from capymoa.classifier import AdaptiveRandomForestClassifier
 from capymoa.stream import ARFFStream
-
-
-def new_forest(stream, seed):
-    return AdaptiveRandomForestClassifier(stream.get_schema(), ensemble_size=10, random_seed=int(seed) + 1)
 
 
 def forest(arff, known, sampling, chunk, free, seed):
     """Test a chunk, then train on all of its labels, or on one: random, or the least certain."""
     stream = ARFFStream(str(arff))
-    learner, source = new_forest(stream, seed).moa_learner, stream.get_moa_stream()
+    model = AdaptiveRandomForestClassifier(stream.get_schema(), ensemble_size=10, random_seed=int(seed) + 1)
+    learner, source = model.moa_learner, stream.get_moa_stream()
     random = np.random.default_rng(seed)
     votes = np.zeros((len(known), 2))
     for start in range(0, len(known), chunk):
@@ -41,16 +36,7 @@ def forest(arff, known, sampling, chunk, free, seed):
     return {"anomaly": votes[:, 1] > votes[:, 0]}
 
 
-def timed_loop(arff, learner, seed):
-    """Read, test and train inside the JVM. Starting Python and the JVM is not timed."""
-    started = time.perf_counter()
-    stream = ARFFStream(str(arff))
-    model = new_forest(stream, seed) if learner == "forest" else HoeffdingAdaptiveTree(stream.get_schema())
-    results = prequential_evaluation(stream, model, window_size=100_000, optimise=True)
-    return {"seconds": time.perf_counter() - started, "accuracy": results["cumulative"].accuracy() / 100}
-
-
-JOBS = {job.__name__: job for job in (forest, timed_loop)}
+JOBS = {"forest": forest}
 
 if __name__ == "__main__":
     job, source, target = sys.argv[1:]

@@ -1,1 +1,1 @@
-"""The table of speeds, beside a bare loop and the peers: `python -m benchmarks.speed`."""
+"""Speed, memory and scale on Apache Kafka, beside a bare loop and the peers: `python -m benchmarks.speed`."""

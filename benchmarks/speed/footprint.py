@@ -1,54 +1,61 @@
-"""What a worker costs over time. Each is one run."""
+"""A worker's peak memory, and its CPU when idle."""
 
+import tempfile
 import time
-from itertools import groupby
-from statistics import median
 
-from benchmarks.speed.rig import records
-from benchmarks.speed.waiting import arrivals, watched
+from benchmarks.running import BOTH_CORES
+from benchmarks.speed.inputs import TITLES
+from benchmarks.speed.throughput import rounds
+from benchmarks.speed.verdicts import arrivals, watched
+from benchmarks.tables import figure, megabytes
 
+FIRST_FLOWS, PARTITIONS, FLOWS_IN_PARTITION = 100_000, 256, 2000
 IDLE_SECONDS = 10
-LONG_RUN = 20_000_000
 
 
-def idle(rig, _repeats):
-    with watched(rig, 8) as (run, topic, consumer):
-        run.worker(topic)
-        rig.fill(topic, records("quiet")[:16_000], 8)
-        arrivals(run, consumer, 16_000)
+def _peak(rig, topic, **environment):
+    """On two cores, since the libraries' thread pools take more memory there."""
+    with rig.run(topic) as run:
+        worker = run.worker("--until-end", cores=BOTH_CORES, environment=environment)
+        worker.wait()
+        return worker.peak_memory
+
+
+def _first_start(rig, topic):
+    with tempfile.TemporaryDirectory() as empty:
+        return _peak(rig, topic, XDG_CACHE_HOME=empty)
+
+
+def first_start(rig):
+    topic, count = rig.topic("real", most=rig.sized(FIRST_FLOWS))
+    peaks = [_first_start(rig, topic) for _ in range(rig.repeats)]
+    yield "Peak memory, first ever start", "600 MB", *megabytes(peaks), f"Empty cache, {count:,} real flows"
+
+
+def many_partitions(rig):
+    topic, count = rig.topic("quiet", PARTITIONS, most=PARTITIONS * rig.sized(FLOWS_IN_PARTITION))
+    detail = f"{count // PARTITIONS:,} of the generator's flows in each"
+    yield f"Peak memory, {PARTITIONS} partitions", "1 GB", *megabytes([_peak(rig, topic)]), detail
+
+
+def backlog(rig):
+    """From the runs that gave the rates."""
+    for name, side in (("real", "worker"), ("hosts", "worker"), ("quiet", "worker"), ("quiet", "wide")):
+        title = f"Peak memory, {'64 partitions' if side == 'wide' else 'one partition'}, {TITLES[name]}"
+        yield (
+            title,
+            "",
+            *megabytes(rounds(rig, name)[side].peak_memory),
+            f"{len(rig.records(name)):,} records",
+        )
+
+
+def idle(rig):
+    with watched(rig, 8) as (run, consumer):
+        worker, flows = run.worker(), rig.records("quiet")[:16_000]
+        rig.fill(run.topic, flows, 8)
+        arrivals(run, consumer, len(flows))
         time.sleep(6)  # the last metrics go out
-        before = run.sample()
+        before = worker.cpu
         time.sleep(IDLE_SECONDS)
-        after = run.sample()
-    yield "CPU when idle, eight partitions", f"{(after.cpu - before.cpu) / IDLE_SECONDS:.1%}", "", "under 2%"
-
-
-def state(rig, _repeats):
-    for traffic in ("quiet", "flood"):
-        topic, count = rig.topic(traffic)
-        with rig.run() as run:
-            assert run.worker(topic, "--until-end").wait() == 0
-            run.processes.clear()
-            written = sum(
-                len(each.key()) + len(each.value() or b"") for each in run.deployment.messages("state")
-            )
-        yield f"Written to the state topic, {traffic}", f"{written / count:.1f} bytes a flow", "", ""
-
-
-def long_run(rig, _repeats):
-    """The synthetic day comes round again and again, a day later each time, with the worker far behind."""
-    with rig.run() as run:
-        run.deployment.create("flows")
-        topic, samples, sent = run.deployment.topic("flows"), [], 0
-        run.worker(topic)
-        days = [(value[6:16], value[16:]) for value in records("quiet")]
-        while sent < LONG_RUN:
-            shift = 86_400 * (sent // len(days))
-            rig.fill(topic, [b'{"ts":%d%b' % (int(second) + shift, rest) for second, rest in days])
-            sent += len(days)
-            samples += run.follow(sent - 2 * len(days)) if sent > 2 * len(days) else []
-        samples += run.follow(sent)
-    by_tenth = groupby(samples, lambda sample: 10 * (sample.done - 1) // sent)
-    tenths = [median(sample.memory for sample in some) for tenth, some in by_tenth if tenth]
-    growth = f"{max(tenths) / tenths[0] - 1:+.1%} ({tenths[0] / 1e6:.0f} to {max(tenths) / 1e6:.0f} MB)"
-    yield f"Memory over {sent:,} flows: highest tenth against the second", growth, "", "within 5%"
+        yield "CPU when idle, eight partitions", "", *figure([(worker.cpu - before) / IDLE_SECONDS], "{:.1%}")

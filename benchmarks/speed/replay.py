@@ -1,16 +1,14 @@
 """`streamids replay` of JSON lines beside a bare produce loop: whole processes, pinned to one core."""
 
-import subprocess
 import sys
-import time
 from contextlib import closing
+from functools import partial
 
-from benchmarks.running import pinned
-from benchmarks.speed.ratios import in_turn, row
-from streamids.kafka.reader import TopicReader
+from benchmarks.process import STREAMIDS, Process
+from benchmarks.running import MEASURED_CORE
+from benchmarks.tables import in_turn, ratio
 from streamids.synthetic.scenarios import quiet
 from streamids.synthetic.zeek import write_zeek
-from tests.apache_kafka.deployment import Deployment
 
 FILES, FLOWS_IN_FILE = 30, 100_000
 
@@ -33,23 +31,21 @@ producer.flush()
 """
 
 
-def rate(rig, name, files):
-    with closing(Deployment(rig.address, rig.folder)) as deployment:
-        deployment.create("flows")
-        topic = deployment.topic("flows")
-        arguments = ["-c", BARE_LOOP, rig.address, topic] if name == "bare" else ["-m", "streamids", "replay"]
-        command, started = pinned([sys.executable, *arguments, *files]), time.monotonic()
-        subprocess.run(command, env=deployment.environment, check=True, capture_output=True)
-        seconds = time.monotonic() - started
-        with TopicReader(deployment.settings, topic) as reader:
-            assert reader.bounds(0)[1] == FILES * FLOWS_IN_FILE
-    return FILES * FLOWS_IN_FILE / seconds
+def _rate(rig, files, flows, *, bare):
+    with rig.run() as run:
+        command = (
+            [sys.executable, "-c", BARE_LOOP, rig.address, run.topic] if bare else [*STREAMIDS, "replay"]
+        )
+        with closing(Process([*command, *files], MEASURED_CORE, run.deployment.environment)) as process:
+            seconds = process.wait()
+        assert run.detect.end() == flows
+    return flows / seconds
 
 
-def replay(rig, repeats):
+def replay(rig):
     files = [rig.folder / f"conn.{number}.log" for number in range(FILES)]
-    write_zeek(quiet(FLOWS_IN_FILE), files[0])
+    write_zeek(flows := quiet(rig.sized(FLOWS_IN_FILE)), files[0])
     for file in files[1:]:
         file.hardlink_to(files[0])
-    rates = in_turn(repeats, lambda: rate(rig, "replay", files), lambda: rate(rig, "bare", files))
-    yield row("`replay` of synthetic Zeek JSON lines", "a bare produce loop", *rates, "70%")
+    sides = (partial(_rate, rig, files, FILES * flows.height, bare=bare) for bare in (False, True))
+    yield "`replay` of JSON lines against a bare produce loop", "", *ratio(*in_turn(rig.repeats, *sides))
