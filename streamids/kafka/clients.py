@@ -32,6 +32,8 @@ _EVERY_CLIENT = {
     "logger": log,
     # A new client waits half of this before its first request, and a worker starts a dozen in turn.
     "reconnect.backoff.ms": 20,
+    # A frozen broker keeps its connections open. This leaves time to ask the one that takes its place.
+    "socket.timeout.ms": 10_000,
 }
 
 

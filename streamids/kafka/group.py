@@ -1,20 +1,24 @@
 """The detect stage's consumer group as the broker sees it, whether or not a worker is running."""
 
 from collections.abc import Iterable
+from concurrent.futures import wait
 from contextlib import closing
 from typing import NamedTuple
 
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ConsumerGroupDescription  # type: ignore[attr-defined]
 
 from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition, partitions_of
-from streamids.kafka.clients import explained, new_consumer
+from streamids.kafka.clients import explained, new_admin, new_consumer
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.failover import through_failover
 from streamids.kafka.offsets import committed_offsets, end_offsets, first_offsets
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topics import FLOWS
 
 _ANSWER_SECONDS = 10.0
+_LONGEST_REQUEST_SECONDS = 3600
 
 
 class Position(NamedTuple):
@@ -33,6 +37,25 @@ class Group(NamedTuple):
     partitions: dict[Partition, Position]
 
 
+def describe_group(settings: KafkaSettings, name: str) -> ConsumerGroupDescription:
+    """Raises KafkaException.
+
+    librdkafka aborts the process if it reaches a coordinator after the request for it has timed out
+    (github.com/confluentinc/librdkafka/issues/4605). So it never does: its client is dropped instead.
+    """
+
+    def ask(seconds: float) -> ConsumerGroupDescription:
+        admin = new_admin(settings)
+        answer = admin.describe_consumer_groups([name], request_timeout=_LONGEST_REQUEST_SECONDS)[name]
+        if not wait([answer], seconds).done:
+            del admin  # the traceback would keep it
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+        description: ConsumerGroupDescription = answer.result()
+        return description
+
+    return through_failover(ask)
+
+
 def read_group(admin: AdminClient, settings: KafkaSettings, topics: Iterable[str] = ()) -> Group | None:
     """Covers the topics that the group reads or has read, or else `topics` and `PREFIX.flows`.
 
@@ -40,7 +63,7 @@ def read_group(admin: AdminClient, settings: KafkaSettings, topics: Iterable[str
     """
     name = settings.prefix
     with explained(settings, f"look at the group {name}"):
-        cluster = admin.list_topics(timeout=_ANSWER_SECONDS)
+        cluster = through_failover(lambda seconds: admin.list_topics(timeout=seconds), _ANSWER_SECONDS)
         if is_embedded(cluster):
             return None
         counts = {topic: len(found.partitions) for topic, found in cluster.topics.items()}
@@ -52,9 +75,7 @@ def read_group(admin: AdminClient, settings: KafkaSettings, topics: Iterable[str
         ) as group:
             found = committed_offsets(group, partitions_of(counts, counts))
         committed = {at: each.offset for at, each in found.items()}
-        members = (
-            admin.describe_consumer_groups([name], request_timeout=_ANSWER_SECONDS)[name].result().members
-        )
+        members = describe_group(settings, name).members
         places = (at for member in members for at in member.assignment.topic_partitions)
         assigned = {Partition(at.topic, at.partition) for at in places}
         if hidden := {at.topic for at in assigned} - counts.keys():

@@ -1,13 +1,14 @@
 """Where partitions begin and end, and how far a group has got, for many partitions at once."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
 from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from streamids.kafka.batches import Partition
-from streamids.kafka.clients import REQUEST_SECONDS
+from streamids.kafka.failover import through_failover
 from streamids.kafka.snapshots import Bookmark
 
 _FIRST, _END = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
@@ -46,7 +47,9 @@ def committed_offsets(consumer: Consumer, partitions: Collection[Partition]) -> 
     if not partitions:
         return {}
     found = {}
-    for answer in consumer.committed([TopicPartition(*each) for each in partitions], REQUEST_SECONDS):
+    for answer in through_failover(
+        partial(consumer.committed, [TopicPartition(*each) for each in partitions])
+    ):
         if answer.error:
             raise KafkaException(answer.error)
         if answer.offset >= 0:
@@ -61,9 +64,13 @@ def _list(
 ) -> dict[Partition, int]:
     if not partitions:
         return {}
-    # What the client remembers may be from before a partition was added.
-    for topic in {partition.topic for partition in partitions}:
-        admin.list_topics(topic, timeout=REQUEST_SECONDS)
-    asked = {TopicPartition(*partition): which for partition in partitions}
-    answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=REQUEST_SECONDS)
-    return {Partition(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
+
+    def ask(seconds: float) -> dict[Partition, int]:
+        # What the client remembers may be from before a partition was added, or its leader moved.
+        for topic in {partition.topic for partition in partitions}:
+            admin.list_topics(topic, timeout=seconds)
+        asked = {TopicPartition(*partition): which for partition in partitions}
+        answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=seconds)
+        return {Partition(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
+
+    return through_failover(ask)

@@ -1,9 +1,9 @@
 """Reads the committed messages of one topic, outside any consumer group."""
 
+import itertools
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, partial
 from typing import Self
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
@@ -11,6 +11,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Messag
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, Properties, explained, new_consumer
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.failover import Answer, list_topics, through_failover
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topic_ids import TopicWatch
 
@@ -60,7 +61,7 @@ class TopicReader:
 
     def refresh_partitions(self) -> list[int]:
         with explained(self._settings, f"read {self.topic}"):
-            cluster = self._consumer.list_topics(self.topic, timeout=REQUEST_SECONDS)
+            cluster = list_topics(self._consumer, self.topic)
             self._embedded = is_embedded(cluster)
             found = cluster.topics[self.topic]
             if found.error and found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
@@ -74,10 +75,9 @@ class TopicReader:
 
     def bounds(self, partition: int) -> tuple[int, int]:
         """The first offset, and the one after the last that is committed."""
-        with explained(self._settings, f"read {self.topic}"):
-            return self._consumer.get_watermark_offsets(
-                TopicPartition(self.topic, partition), REQUEST_SECONDS
-            )
+        return self._ask_leader(
+            partial(self._consumer.get_watermark_offsets, TopicPartition(self.topic, partition))
+        )
 
     def settled_bounds(self, partition: int) -> tuple[int, int]:
         """`bounds`, once the transactions now open have ended: each hides what is committed behind it."""
@@ -98,9 +98,8 @@ class TopicReader:
         first, end = self.bounds(partition)
         if self._embedded:  # it has no index of times, and keeps little
             return first
-        with explained(self._settings, f"read {self.topic}"):
-            wanted = TopicPartition(self.topic, partition, max(0, int(seconds * 1000)))
-            (found,) = self._consumer.offsets_for_times([wanted], REQUEST_SECONDS)
+        wanted = TopicPartition(self.topic, partition, max(0, int(seconds * 1000)))
+        (found,) = self._ask_leader(partial(self._consumer.offsets_for_times, [wanted]))
         return found.offset if found.offset >= 0 else end
 
     def seek(self, offsets: Mapping[int, int]) -> None:
@@ -174,7 +173,7 @@ class TopicReader:
         found: list[tuple[int, Message]] = []
         for partition, (first, end) in bounds.items():
             # Transaction markers and aborted messages take up offsets too.
-            newest = list(islice(self.backwards(partition, first, end, 2 * count), count))[::-1]
+            newest = list(itertools.islice(self.backwards(partition, first, end, 2 * count), count))[::-1]
             latest = 0  # keeps a partition in order, whatever its producers' clocks say
             found += [(latest := max(latest, message.timestamp()[1]), message) for message in newest]
         self.seek({partition: end for partition, (_, end) in bounds.items()})
@@ -189,6 +188,17 @@ class TopicReader:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _ask_leader(self, ask: Callable[[float], Answer]) -> Answer:
+        tries = itertools.count()
+
+        def ask_present_leader(seconds: float) -> Answer:
+            if next(tries):  # the client would go back to the leader that it remembers
+                self._consumer.list_topics(self.topic, timeout=seconds)
+            return ask(seconds)
+
+        with explained(self._settings, f"read {self.topic}"):
+            return through_failover(ask_present_leader)
 
     def _fetch(self, timeout: float) -> list[Message]:
         """Messages and end-of-partition events. After an error, the next call loses nothing."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future
+from functools import partial
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
@@ -11,6 +12,7 @@ from streamids.errors import StreamidsError
 from streamids.kafka.background import in_background
 from streamids.kafka.clients import REQUEST_SECONDS, new_admin
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.failover import list_topics, through_failover
 from streamids.kafka.settings import KafkaSettings
 
 _WATCH_SECONDS = 2.0
@@ -24,17 +26,14 @@ class TopicReplacedError(StreamidsError):
 
 def topic_ids(admin: AdminClient, topics: Collection[str]) -> dict[str, str]:
     """Leaves out topics that do not exist. Raises KafkaException."""
-    if topics and is_embedded(admin.list_topics(min(topics), timeout=REQUEST_SECONDS)):
+    if topics and is_embedded(list_topics(admin, min(topics))):
         return dict.fromkeys(topics, _EMBEDDED)
-    return _describe(admin, topics, REQUEST_SECONDS)
+    return through_failover(partial(_describe, admin, topics))
 
 
 def check_topic_ids(admin: AdminClient, ids: Mapping[str, str], seconds: float = REQUEST_SECONDS) -> None:
     expected = {topic: topic_id for topic, topic_id in ids.items() if topic_id != _EMBEDDED}
-    try:
-        found = _describe(admin, expected, seconds / 2)
-    except KafkaException:  # the broker that was asked may have stopped, and another can answer
-        found = _describe(admin, expected, seconds / 2)
+    found = through_failover(partial(_describe, admin, expected), seconds)
     if replaced := expected.items() - found.items():
         raise TopicReplacedError(f"The topic {min(replaced)[0]} was deleted while it was being read")
 

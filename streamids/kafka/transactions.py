@@ -65,6 +65,8 @@ class Committer:
         identity = {
             "transactional.id": transactional_id,
             "transaction.timeout.ms": int(timeout_seconds * 1000),
+            # The most that librdkafka allows beside that.
+            "socket.timeout.ms": int(timeout_seconds * 1000) - 100,
         }
         self._producer = new_producer(settings, PROPERTIES | identity)
         self._transaction: _Transaction | None = None
@@ -94,8 +96,11 @@ class Committer:
 
     def close(self) -> None:
         # A stuck call still uses the producer. The next one fences it, as both have the same id.
-        if not self._ends_in_time():
-            return
+        if self._ends_in_time():
+            # Closing aborts an open transaction, and waits for a frozen broker without any limit.
+            wait([in_background("close", self._close_producer)], _GRACE_SECONDS)
+
+    def _close_producer(self) -> None:
         # A producer that has failed for good raises that again, from every call.
         with suppress(KafkaException):
             self._producer.purge()
@@ -107,7 +112,7 @@ class Committer:
         self._in_flight: Future[bool] = in_background("commit", calls)
 
     def _ends_in_time(self) -> bool:
-        """If the broker dies during `send_offsets_to_transaction`, that call may never return."""
+        """`send_offsets_to_transaction` ignores its timeout while it looks for the group's coordinator."""
         return bool(wait([self._in_flight], max(self._deadline - time.monotonic(), _GRACE_SECONDS)).done)
 
     def _outcome(self) -> bool:

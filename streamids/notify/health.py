@@ -29,6 +29,8 @@ class Health:
                     self.observe(group, time.time())
             except StreamidsError as error:
                 self._judge({"no-broker": f"Kafka does not say whether detection runs. {error}"}, time.time())
+                # A client that has failed may remember a cluster that is gone.
+                admin = new_admin(settings)
             if stop.wait(_CHECK_SECONDS):
                 return
 
