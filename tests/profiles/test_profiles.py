@@ -175,6 +175,15 @@ def test_a_closed_connection_names_its_server_once_the_names_are_forgotten():
     assert [(each["peer"], each["flows"]) for each in hunt.findings()] == [(DOMAIN, len(flows))]
 
 
+def test_addresses_that_were_forgotten_leave_the_dictionary():
+    beacon = tls([conn(at) for at in every(30 * MINUTE, jitter=0.2)], DOMAIN)
+    noise = [conn(at, server=f"100.1.{n // 250}.{n % 250}") for n, at in enumerate(every(4))]
+    hunt = in_batches(Hunt(profile_memory=2), sorted(beacon + noise, key=lambda each: each["ts"]))
+    [profile] = hunt.hunter.profiles.by_site()
+    assert profile.connections["server"].dtype.categories.to_series().len() < len(noise) / 2
+    assert [each["peer"] for each in hunt.findings()] == [DOMAIN]
+
+
 def test_a_closed_segment_stays_as_it_is():
     flows = [conn(at) for at in every(10)]
     hunt = in_batches(Hunt(profile_memory=2), flows[:4000])
