@@ -40,12 +40,12 @@ class SegmentedTable:
         schema: pl.Schema,
         rows_of: Callable[[pl.DataFrame], pl.LazyFrame],
         text: pl.Categorical,
-        most_open: int,
-        most_closed: int,
+        most_rows: int,
     ) -> None:
+        """It is meant to hold `most_rows` open ones, and as many closed."""
         self._schema, self._coded, self._rows_of = schema, _coded(schema, text), rows_of
-        self.most_open, self.most_closed = most_open, most_closed
-        self._segment_rows = most_open // _SEGMENTS_WHEN_FULL
+        self.most_rows = most_rows
+        self._segment_rows = most_rows // _SEGMENTS_WHEN_FULL
         self.closed: list[Segment] = []
         self.open: list[Segment] = []
         self._unsealed = self._coded.to_frame()

@@ -22,9 +22,11 @@ from streamids.profiles.settings import ProfileSettings
 from streamids.profiles.tables import CONNECTIONS, DAY, NAMES, connection_rows, name_rows
 
 # Measured at the peak of a search, which holds each row several times over.
-_BYTES_PER_ROW = 600
-# Each table's share of the budget, when open and when closed.
-_FLOW_SHARES, _NAME_SHARES = (0.35, 0.35), (0.2, 0.1)
+_BYTES_PER_ROW = 550
+# Each table's share of the budget. Half of that is for open rows, and half for closed ones.
+_FLOW_SHARE, _NAME_SHARE = 0.64, 0.36
+# Trimming costs a search, so a table that will soon need it is trimmed along with the other.
+_NEARLY_FULL = 0.85
 # Expiry costs a search, so it waits for a few days' worth.
 _DAYS_OF_GRACE = 2
 # Times that lie more than a week apart come from another clock. The largest few such spans are searched.
@@ -38,12 +40,8 @@ class Profiles:
             popular_domains(settings.popular_domains)
         rows = settings.profile_memory * 2**20 / _BYTES_PER_ROW
         self._text, self._most_texts = _new_text(), rows / 4
-        self._flows = SegmentedTable(
-            CONNECTIONS, connection_rows, self._text, *(int(rows * share) for share in _FLOW_SHARES)
-        )
-        self._names = SegmentedTable(
-            NAMES, name_rows, self._text, *(int(rows * share) for share in _NAME_SHARES)
-        )
+        self._flows = SegmentedTable(CONNECTIONS, connection_rows, self._text, int(rows * _FLOW_SHARE / 2))
+        self._names = SegmentedTable(NAMES, name_rows, self._text, int(rows * _NAME_SHARE / 2))
         self._days: list[int] = []
         self._latest_flow = 0.0
         self.others: Sequence[Census] | None = None
@@ -67,7 +65,7 @@ class Profiles:
             self._latest_flow = middle
             if (day := int(middle // DAY)) not in self._days:
                 self._days = [*self._days, day]
-        if row_count(table.open) <= table.most_open:
+        if row_count(table.open) <= table.most_rows:
             return False
         table.closed = table.closed + table.split(self._rolled_up(table, table.take_oldest_open()))
         self._drop_unused_texts()
@@ -88,9 +86,9 @@ class Profiles:
             (self._flows, retention.most_memorable_connections),
             (self._names, retention.most_memorable_names),
         ):
-            if _fullness(table) > 1:
+            if _fullness(table) > _NEARLY_FULL:
                 rows = self._rolled_up(table, table.rows_in(table.closed))
-                table.closed = table.split(most_memorable(rows, table.most_closed // 2))
+                table.closed = table.split(most_memorable(rows, table.most_rows // 2))
         self._drop_unused_texts()
 
     def by_site(self) -> Iterator[Profile]:
@@ -181,7 +179,7 @@ class Profiles:
 
 
 def _fullness(table: SegmentedTable) -> float:
-    return row_count(table.closed) / table.most_closed
+    return row_count(table.closed) / table.most_rows
 
 
 def _new_text() -> pl.Categorical:
