@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin
+from streamids.kafka.clients import explained, new_admin
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.failover import list_topics
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topics import ALERTS, DAY_MS, FLOWS, LABELS, PLANS, VERDICTS, topic_configs
 
@@ -22,7 +23,7 @@ class TopicReport:
 
 def report_topics(settings: KafkaSettings, wanted_partitions: int | None) -> list[TopicReport]:
     with explained(settings, "list the topics"):
-        cluster = new_admin(settings).list_topics(timeout=REQUEST_SECONDS)
+        cluster = list_topics(new_admin(settings))
     configs = {} if is_embedded(cluster) else topic_configs(settings, map(settings.topic, PLANS))
     reports = []
     for name in PLANS:

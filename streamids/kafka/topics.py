@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from confluent_kafka import KafkaError
+from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewPartitions
 
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin, new_producer
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.failover import list_topics, through_failover
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topic_creation import COMPACT, create_topics
 
@@ -114,7 +115,7 @@ def why_not_durable(config: Mapping[str, str]) -> str | None:
 def _ensure(settings: KafkaSettings, plans: Mapping[str, TopicPlan], partitions: int) -> list[str]:
     admin = new_admin(settings)
     with explained(settings, "list the topics"):
-        cluster = admin.list_topics(timeout=REQUEST_SECONDS)
+        cluster = list_topics(admin)
     missing = {topic: plan for topic, plan in plans.items() if topic not in cluster.topics}
     if is_embedded(cluster):
         # It has no admin interface, and creates whatever a producer asks about.
@@ -133,7 +134,7 @@ def _is_compacted(config: Mapping[str, str]) -> bool:
 
 def _partition_counts(settings: KafkaSettings, admin: AdminClient) -> dict[str, int]:
     with explained(settings, "list the topics"):
-        topics = admin.list_topics(timeout=REQUEST_SECONDS).topics
+        topics = list_topics(admin).topics
     return {name: len(topic.partitions) for name, topic in topics.items() if topic.partitions}
 
 
@@ -151,14 +152,17 @@ def _create(
 def _add_partitions(settings: KafkaSettings, topic: str, count: int) -> None:
     admin = new_admin(settings)
     with explained(settings, f"give {topic} {count} partitions"):
-        cluster = admin.list_topics(topic, timeout=REQUEST_SECONDS)
+        cluster = list_topics(admin, topic)
         if is_embedded(cluster) or len(cluster.topics[topic].partitions) >= count:
             return
-        answers = admin.create_partitions([NewPartitions(topic, count)], request_timeout=REQUEST_SECONDS)
-        failure = answers[topic].exception()
-        # Another worker may have been quicker.
-        if failure and failure.args[0].code() != KafkaError.INVALID_PARTITIONS:
-            raise failure
+        request = [NewPartitions(topic, count)]
+        try:
+            through_failover(
+                lambda seconds: admin.create_partitions(request, request_timeout=seconds)[topic].result()
+            )
+        except KafkaException as failure:
+            if failure.args[0].code() != KafkaError.INVALID_PARTITIONS:  # another worker was quicker
+                raise
     _await_partitions(settings, admin, {topic: count})
 
 
@@ -175,15 +179,16 @@ def _await_partitions(settings: KafkaSettings, admin: AdminClient, wanted: Mappi
 
 
 def _configs(settings: KafkaSettings, admin: AdminClient, topics: Iterable[str]) -> dict[str, dict[str, str]]:
-    resources = [ConfigResource("topic", topic) for topic in topics]
-    if not resources:
-        return {}
-    configs = {}
-    for resource, answer in admin.describe_configs(resources, request_timeout=REQUEST_SECONDS).items():
-        with explained(settings, f"read the settings of {resource.name}"):
-            shown = {name: entry.value for name, entry in answer.result().items() if entry.value}
-        configs[resource.name] = _UNSHOWN | shown
-    return configs
+    return {topic: _config(settings, admin, topic) for topic in topics}
+
+
+def _config(settings: KafkaSettings, admin: AdminClient, topic: str) -> dict[str, str]:
+    resource = ConfigResource("topic", topic)
+    with explained(settings, f"read the settings of {topic}"):
+        entries = through_failover(
+            lambda seconds: admin.describe_configs([resource], request_timeout=seconds)[resource].result()
+        )
+    return _UNSHOWN | {name: entry.value for name, entry in entries.items() if entry.value}
 
 
 def _check_durable(settings: KafkaSettings, admin: AdminClient, topics: Iterable[str]) -> None:

@@ -10,8 +10,10 @@ from typing import Any
 from confluent_kafka import ConsumerGroupState
 
 from streamids.kafka.batches import Partition
-from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin, send_one
+from streamids.kafka.clients import explained, new_admin, send_one
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.failover import list_topics
+from streamids.kafka.group import describe_group
 from streamids.kafka.reader import TopicReader
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.snapshot_reader import SnapshotReader
@@ -73,11 +75,10 @@ def held_partitions(settings: KafkaSettings, wait: float) -> set[Partition]:
     """The input partitions that running workers hold, once any rebalance is over."""
     admin, deadline = new_admin(settings), time.monotonic() + wait
     with explained(settings, f"look at the group {settings.prefix}"):
-        if is_embedded(admin.list_topics(timeout=REQUEST_SECONDS)):  # it describes no groups
+        if is_embedded(list_topics(admin)):  # it describes no groups
             return set(model_history(settings))
         while True:
-            asked = admin.describe_consumer_groups([settings.prefix], request_timeout=REQUEST_SECONDS)
-            group = asked[settings.prefix].result()
+            group = describe_group(settings, settings.prefix)
             if not group.members:
                 return set()
             places = [place for member in group.members for place in member.assignment.topic_partitions]

@@ -4,8 +4,9 @@ import time
 from concurrent.futures import Future
 
 from streamids.kafka.background import in_background
-from streamids.kafka.clients import REQUEST_SECONDS, new_admin
+from streamids.kafka.clients import new_admin
 from streamids.kafka.embedded import is_embedded
+from streamids.kafka.failover import list_topics
 from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topics import ACTIVITY
@@ -38,6 +39,6 @@ class PartitionCount:
             raise InterruptionError(f"{self._topic} now has {count} partitions")
 
     def _read(self) -> int:
-        cluster = self._admin.list_topics(self._topic, timeout=REQUEST_SECONDS)
+        cluster = list_topics(self._admin, self._topic)
         # The embedded broker gives every topic four.
         return 1 if is_embedded(cluster) else max(len(cluster.topics[self._topic].partitions), 1)
