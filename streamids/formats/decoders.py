@@ -146,6 +146,8 @@ def _types(plan: Plan, flat: dict[Path, Any]) -> Types | None:
         if type(flat[path]) not in (str, dict, type(None)):
             return None
         types[path] = None if flat[path] is None else type(flat[path])
+    if plan.other_event:
+        return types
     if plan.sensor is None:
         return types | dict.fromkeys(carriers, str) if carriers else None
     for name, path in plan.fields.items():
@@ -211,4 +213,4 @@ def _merged_order(known: Types, new: Types) -> Types:
 
 
 def _target(plan: Plan) -> tuple[Any, ...]:
-    return plan.sensor, plan.root, plan.carriers, plan.other_event
+    return plan.sensor, plan.root, plan.carriers, plan.other_event, plan.stays_other

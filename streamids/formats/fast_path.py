@@ -70,7 +70,7 @@ class FastPath:
         """Returns what no decoder takes."""
         for decoder in self._compiled():
             plan = decoder.plan
-            if not records or (not plan.sensor and depth == MAX_ENVELOPES):
+            if not records or (plan.carriers and not plan.sensor and depth == MAX_ENVELOPES):
                 continue
             columns, refused = decoder.take(records)
             if len(refused) == len(records):
@@ -80,6 +80,8 @@ class FastPath:
             if plan.sensor:
                 fields = {name: columns[path] for name, path in plan.fields.items() if path in columns}
                 outcome.raw.append(Raw(plan.sensor, taken, fields))
+            elif plan.other_event:
+                outcome.skipped += len(taken)
             else:
                 lines: Any = next(columns[path] for path in plan.carriers if path in columns)
                 self.read(list(map(str.encode, lines)), taken, outcome, left, depth + 1)

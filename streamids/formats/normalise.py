@@ -74,8 +74,7 @@ class Normaliser:
             if sensor.repeats:
                 repeats = sensor.repeats(frame, self.memory.setdefault(sensor.name, {}))
                 outcome.skipped += int(repeats.sum())
-                frame = frame.drop(set(frame.columns).difference(_schema(sensor.layout)))
-                frame = _without(frame, repeats)
+                frame = _without(frame[list(_schema(sensor.layout))], repeats)
             if not frame.is_empty():
                 by_layout[sensor.layout].append(frame)
         records = [Records(layout, in_order(frames)) for layout, frames in by_layout.items()]

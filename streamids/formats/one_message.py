@@ -55,6 +55,8 @@ class MessageReader:
         shape = tuple(flat)
         plan = self.plan(shape)
         if plan.other_event:
+            if plan.stays_other:
+                self._keep_example(shape, flat)
             return None
         interim = plan.tagged_interim or any(is_interim(flat[path]) for path in plan.origins)
         line, found = self._carried(plan, flat), None
@@ -67,8 +69,8 @@ class MessageReader:
             found, lasting = self._read_inner(line.encode(), depth, interim), not self.infers_tables
         else:
             return self._read_new_table(flat)
-        if lasting and len(self._examples) < 16:
-            self._examples[shape] = flat
+        if lasting:
+            self._keep_example(shape, flat)
         return found
 
     def innermost(self, message: bytes) -> dict[Path, Any] | None:
@@ -127,6 +129,10 @@ class MessageReader:
 
     def describe(self, sensor: Sensor) -> str:
         return own_table.describe(sensor.roles) if isinstance(sensor, own_table.Table) else sensor.name
+
+    def _keep_example(self, shape: Shape, flat: dict[Path, Any]) -> None:
+        if len(self._examples) < 16:
+            self._examples[shape] = flat
 
     def _read_inner(self, record: bytes, depth: int, interim: bool) -> Found:
         if depth == MAX_ENVELOPES:

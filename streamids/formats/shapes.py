@@ -37,6 +37,8 @@ class Plan:
     fields: Mapping[str, Path] = field(default_factory=dict)
     carriers: tuple[Path, ...] = ()
     other_event: bool = False
+    stays_other: bool = False
+    """Whether it is another event whatever keys are added, short of those that make it a sensor's record."""
     contested: frozenset[Path] = frozenset()
     """Paths that were preferred to another spelling of their field."""
     origins: tuple[Path, ...] = ()
@@ -90,8 +92,10 @@ def plan_for(shape: Shape, catalogue: Catalogue, tables: Iterable[Table]) -> Pla
             if sensor.may_carry_original and carriers:
                 return replace(plan, carriers=carriers, origins=_origins(shape))
             return replace(plan, origins=_origins(shape)) if sensor.has_interim_logs else plan
-    if any(catalogue.is_other_event(columns) for _, _, columns in roots):
-        return Plan(other_event=True)
+    if others := [columns for _, _, columns in roots if catalogue.is_other_event(columns)]:
+        # A log that is known only by its name, or by having no other keys, may yet be an envelope.
+        stays = any(catalogue.is_other_event([*columns, "message"]) for columns in others)
+        return Plan(other_event=True, stays_other=stays)
     _, paths, columns = roots[0]
     for table in tables:
         if table.holds(set(columns)):

@@ -1,5 +1,7 @@
 """Each unusable message is a reject that names its cause, and its neighbours are untouched."""
 
+from itertools import combinations
+
 import orjson
 import pytest
 
@@ -106,6 +108,19 @@ def test_endless_new_keys_and_categories_do_not_grow_the_parser():
     assert len(parser.reader._plans) <= 256
     assert len(parser._fast_path._decoders) <= 8
     assert len(orjson.dumps(parser.dump())) < 100
+
+
+def test_other_logs_are_skipped_by_a_decoder_that_takes_nothing_else():
+    required = [{"ts": 1.7e9, "fuid": "F1"}, {"ts": 1.7e9, "host": "10.0.0.1"}, {"_path": "weird"}]
+    optional = {"ts": 1.7e9, "fuid": "F1", "message": orjson.dumps(CONN).decode(), "size": 1, "uid": "C1"}
+    subsets = [dict(items) for size in range(6) for items in combinations(optional.items(), size)]
+    for least in required:
+        messages = [least, least | optional, *(least | more for more in subsets), CONN] * 2
+        assert parse(messages, batch=1) == parse(messages, fast=False)
+    parser = MessageParser(FormatSettings())
+    parse([required[0], required[0] | {"size": 1}], parser=parser)
+    parser.reader.read = None
+    assert parse([required[0] | {"size": 2}] * 3, parser=parser).skipped == 3
 
 
 def test_an_empty_batch_is_empty():

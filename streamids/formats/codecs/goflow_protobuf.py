@@ -52,10 +52,10 @@ def decode(messages: Sequence[bytes]) -> tuple[dict[str, Field], Mask, Mask]:
     )
     # Version 2 gave this number to another field, and has no `time_received`.
     positions["time_flow_start"] *= positions["time_received"] > 0
-    numbers = {
-        name: wire.varints(positions[name]) for name in _NUMBERS if name in _ALWAYS or positions[name].any()
-    }
-    fields: dict[str, Field] = {name: values.astype(np.float64) for name, values in numbers.items()}
+    given = [name for name in _NUMBERS if name in _ALWAYS or np.count_nonzero(positions[name])]
+    values = wire.varints(np.concatenate([positions[name] for name in given]))
+    numbers = dict(zip(given, np.split(values, len(given)), strict=True))
+    fields: dict[str, Field] = {name: column.astype(np.float64) for name, column in numbers.items()}
     fields["proto"] = _words(numbers["proto"], lambda number: _PROTOCOL_NAMES.get(number, number))
     fields["etype"] = _words(numbers["etype"], lambda number: number or None)
     return fields | {name: _addresses(wire, positions[name]) for name in _ADDRESSES}, bare | prefixed, sound

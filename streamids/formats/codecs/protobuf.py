@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 # This import also makes Google's and Confluent's built-in types known.
@@ -14,12 +15,15 @@ from google.protobuf.message import DecodeError
 from streamids.formats.codecs.documents import as_message
 from streamids.formats.shapes import Unusable
 
+_SCALARS = frozenset({bool, int, float, str, bytes})
+
 
 class ProtobufSchema:
     def __init__(self, text: str, references: Mapping[str, str]) -> None:
         """Each text is a file descriptor in base64. `references` are the files that it imports, by name."""
         self._pool, self._references = descriptor_pool.DescriptorPool(), references
         self._added: set[str] = set()
+        self._class_at = lru_cache(maxsize=64)(self._find_class)
         try:
             self._file = self._add("the schema", text)
         except (ValueError, TypeError, KeyError, DecodeError):
@@ -52,6 +56,9 @@ class ProtobufSchema:
         """A path of indexes, written as Avro writes numbers, says which of the file's types this is."""
         length: Any = schemaless_reader(stream, "int")
         path: list[Any] = [schemaless_reader(stream, "int") for _ in range(min(length, 32))] or [0]
+        return self._class_at(*path)
+
+    def _find_class(self, *path: int) -> Any:
         names, types = [self._file.package], self._file.message_type
         for index in path:
             names.append(types[index].name)
@@ -71,17 +78,24 @@ def _plain(message: Any) -> Any:
     if descriptor.file.name == "google/protobuf/wrappers.proto":
         return message.value
     record = {}
-    for field in descriptor.fields:
-        if not field.has_presence or message.HasField(field.name):
-            record[field.name] = _value(field, getattr(message, field.name))
+    for name, field, is_optional, is_enum in _fields(descriptor):
+        if not is_optional or message.HasField(name):
+            value = getattr(message, name)
+            record[name] = value if type(value) in _SCALARS and not is_enum else _value(field, value)
     return record
+
+
+@lru_cache(maxsize=1024)
+def _fields(descriptor: Any) -> list[tuple[str, Any, bool, bool]]:
+    """Asking a descriptor costs more than reading a value."""
+    return [(field.name, field, field.has_presence, bool(field.enum_type)) for field in descriptor.fields]
 
 
 def _value(field: Any, value: Any) -> Any:
     if isinstance(value, int) and field.enum_type:
         named = field.enum_type.values_by_number.get(value)
         return named.name if named else value
-    if isinstance(value, int | str | float | bytes):
+    if type(value) in _SCALARS:
         return value
     if hasattr(value, "DESCRIPTOR"):
         return _plain(value)
