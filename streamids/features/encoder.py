@@ -108,6 +108,10 @@ class Encoder:
         for words, names in zip((self.classes, *self._vocabularies), stored, strict=True):
             words.names = list(names)
 
+    def compact_context(self) -> None:
+        if self._flows:
+            self._flows.compact()
+
     def dump_context(self) -> Any:
         return self._flows.dump() if self._flows else None
 

@@ -11,12 +11,12 @@ from jax import lax
 from numpy.typing import NDArray
 
 from streamids.compiling import compiled
-from streamids.errors import StreamidsError
 from streamids.features.catalogue import NUMERIC, describe
 from streamids.features.categories import DIRECTIONS
 from streamids.features.clock_faults import ClockMonitor
 from streamids.features.context import Context, advance, new_context
 from streamids.features.outcomes import Sizes
+from streamids.features.packing import Packed, from_snapshot, is_sparse, pack, unpack
 from streamids.features.settings import FeatureSettings
 from streamids.features.space import HOSTS, Features
 from streamids.features.traits import CATEGORIES, Keys, TraitReader
@@ -42,12 +42,14 @@ class FlowFeatures:
 
     def __init__(self, settings: FeatureSettings) -> None:
         self._reader = TraitReader(settings)
-        self._context = _on_device(new_context())
+        self._context: Context | Packed = pack(new_context())
         self.clock_monitor = ClockMonitor()
 
     def advance(self, frame: pl.DataFrame) -> Features:
         """The features of the next flows in the stream. This advances the host context."""
         keys, sizes, codes = self._reader.read(frame)
+        if not isinstance(self._context, Context):
+            self._context = unpack(self._context)
         numeric = np.empty((frame.height, len(NUMERIC)), np.float32)
         faults = np.empty((2, frame.height), np.int32)
         for start in range(0, frame.height, SPAN):
@@ -80,23 +82,20 @@ class FlowFeatures:
         }
         return pl.DataFrame(columns)
 
-    def dump(self) -> dict[str, Any]:
-        return {name: np.array(array) for name, array in self._context._asdict().items()}
+    def compact(self) -> None:
+        if isinstance(self._context, Context) and is_sparse(self._context):
+            self._context = pack(self._context)
 
-    def restore(self, tree: dict[str, Any]) -> None:
-        shapes = {name: array.shape for name, array in self._context._asdict().items()}
-        if {name: np.shape(array) for name, array in tree.items()} != shapes:
-            raise StreamidsError("the stored host context was written by another version of streamids")
-        self._context = _on_device(Context(**tree))
+    def dump(self) -> Packed:
+        return pack(self._context) if isinstance(self._context, Context) else self._context
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        self._context = from_snapshot(stored)
 
 
 def stateless(frame: pl.DataFrame, settings: FeatureSettings) -> pl.DataFrame:
     """The features of flows whose context is gone: those that need it are NaN."""
     return FlowFeatures(settings).derive(frame.with_columns(time=pl.lit(None, pl.Float64)))
-
-
-def _on_device(context: Context) -> Context:
-    return jax.device_put(context, may_alias=False)
 
 
 def _padded(columns: NDArray[Any]) -> NDArray[Any]:

@@ -24,7 +24,7 @@ WAYS = 4
 VALUES = 6
 NEGLIGIBLE = 1e-4
 # A row is a tag, the time of its latest flow, and the bits of its float32 values.
-_ROW = 2 + VALUES
+ROW = 2 + VALUES
 # A tag is a key's hash. The bucket implies its top bits, so these say which clock the time is by.
 _HASH_BITS = 30
 _HASH_MASK = (1 << _HASH_BITS) - 1
@@ -73,7 +73,7 @@ class Table:
 
     def empty(self) -> NDArray[np.int32]:
         # Writes that must not be kept go to an extra bucket, which saves a branch.
-        return np.zeros((self.buckets + 1, WAYS, _ROW), np.int32)
+        return np.zeros((self.buckets + 1, WAYS, ROW), np.int32)
 
     def add(
         self, rows: jax.Array, visits: Visits, key: Sequence[jax.Array], sums: Sums

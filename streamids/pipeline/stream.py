@@ -122,6 +122,11 @@ class Stream:
             output.metrics[-1]["alerting"] = self.summariser.status()
         return output
 
+    def compact(self) -> None:
+        """Hold up to 3 MB less until the next batch, which then takes about a millisecond longer."""
+        for model in self.models.values():
+            model.encoder.compact_context()
+
     def start_over(self) -> None:
         """The input is a new topic under the old name, so offsets that come again are new records."""
         self._had = OffsetRanges()

@@ -1,5 +1,6 @@
 import re
 
+import jax
 import numpy as np
 import polars as pl
 import pytest
@@ -11,6 +12,7 @@ from streamids.features import flow
 from streamids.features.context import new_context
 from streamids.features.flow import SPAN, FlowFeatures
 from streamids.features.outcomes import Sizes
+from streamids.features.packing import unpack
 from streamids.features.settings import FeatureSettings
 from streamids.features.traits import Keys
 from streamids.formats.records import FLOW_COLUMNS
@@ -91,7 +93,7 @@ def test_context_of_another_shape_is_refused():
 def test_hashes_that_snapshots_hold_do_not_change():
     deriver = FlowFeatures(FeatureSettings())
     deriver.derive(flows(dst_ip=["198.51.100.7", "2001:db8::1", "gateway"]))
-    tags = deriver.dump()["channels"][:, 0, 0]
+    tags = np.asarray(unpack(deriver.dump()).channels)[:, 0, 0]
     assert {int(bucket): int(tags[bucket]) for bucket in np.flatnonzero(tags)} == {
         4219: 928344612,
         6882: 269621518,
@@ -99,11 +101,24 @@ def test_hashes_that_snapshots_hold_do_not_change():
     }
 
 
-def test_memory_is_fixed_and_small_enough_for_64_partitions():
+def test_a_compacted_context_takes_room_for_its_flows_up_to_a_limit():
+    def held():
+        deriver.compact()
+        return sum(array.nbytes for array in jax.tree.leaves(vars(deriver)["_context"]))
+
     deriver = FlowFeatures(FeatureSettings())
-    empty = sum(array.nbytes for array in deriver.dump().values())
+    deriver.derive(scenarios.quiet(1000))
+    assert held() < 150_000
     deriver.derive(scenarios.flooded(100_000))
-    assert sum(array.nbytes for array in deriver.dump().values()) == empty < 4e6
+    assert held() < 4e6
+
+
+def test_compacting_between_batches_changes_no_feature():
+    frame, deriver, parts = scenarios.quiet(1500), FlowFeatures(FeatureSettings()), []
+    for batch in frame.iter_slices(400):
+        parts.append(deriver.derive(batch))
+        deriver.compact()
+    assert pl.concat(parts).equals(FlowFeatures(FeatureSettings()).derive(frame))
 
 
 def test_the_compiler_updates_the_tables_in_place():
