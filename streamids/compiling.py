@@ -21,8 +21,6 @@ from jax.experimental.compilation_cache import compilation_cache
 _PACKAGE = Path(__file__).parent
 _CACHE = platformdirs.user_cache_path("streamids")
 _TRACED_SOURCES = ("features/**/*.py", "detectors/**/*.py", "formats/records.py", "compiling.py")
-# XLA's newer code generator holds about a megabyte for each kernel until a whole program is compiled.
-_XLA_OPTIONS = {"xla_cpu_use_fusion_emitters": False}
 
 
 def _source_digest() -> bytes:
@@ -33,8 +31,14 @@ def _source_digest() -> bytes:
 _SOURCE_AT_IMPORT = _source_digest()
 
 
-def compiled(function: Callable[..., Any], *closed_over: object, donate_first: bool = False) -> Any:
-    """`closed_over` must show, in its repr, everything but the arguments that shapes the trace."""
+def compiled(
+    function: Callable[..., Any], *closed_over: object, donate_first: bool = False, large: bool = False
+) -> Any:
+    """`closed_over` must show, in its repr, everything but the arguments that shapes the trace.
+
+    A `large` function gets XLA's older code generator. The newer one holds about a megabyte for each
+    kernel until all are compiled, but its code can be twice as fast.
+    """
 
     def traced(*arguments: Any) -> Any:
         _keep_machine_code()
@@ -56,7 +60,8 @@ def compiled(function: Callable[..., Any], *closed_over: object, donate_first: b
     # earlier results and NumPy arrays would compile afresh.
     device = jax.sharding.SingleDeviceSharding(jax.devices()[0])
     donated = (0,) if donate_first else ()
-    return jax.jit(traced, in_shardings=device, donate_argnums=donated, compiler_options=_XLA_OPTIONS)
+    options = {"xla_cpu_use_fusion_emitters": not large}
+    return jax.jit(traced, in_shardings=device, donate_argnums=donated, compiler_options=options)
 
 
 def _keep_machine_code() -> None:

@@ -29,10 +29,13 @@ class JittedDetector(ABC, Generic[State]):
     Inside `test` and `train`, the fields of `Rows` and `Scores` are JAX arrays of CHUNK rows.
     """
 
+    large = False
+    """Whether it takes hundreds of kernels: see `compiled`."""
+
     def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
         self.space = space
         self.settings = settings
-        self._run_span = compiled(self._loop, space, settings, donate_first=True)
+        self._run_span = compiled(self._loop, space, settings, donate_first=True, large=self.large)
         self._compiled: dict[Callable[..., Any], Callable[..., Any]] = {}
 
     @abstractmethod
@@ -58,7 +61,7 @@ class JittedDetector(ABC, Generic[State]):
     def in_chunks(self, function: Callable[[State, Any], Result], state: State, rows: Rows) -> Result:
         """Apply a pure function of one chunk to any number of rows, compiling it once."""
         if function not in self._compiled:
-            self._compiled[function] = compiled(function, self.space, self.settings)
+            self._compiled[function] = compiled(function, self.space, self.settings, large=self.large)
         chunks = chunked(rows, max(1, -(-rows.size // CHUNK)))
         results = [self._compiled[function](state, Rows(*chunk)) for chunk in zip(*chunks, strict=True)]
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: rows.size], *results)

@@ -107,7 +107,7 @@ def _padded(columns: NDArray[Any]) -> NDArray[Any]:
 _Derived = tuple[Context, jax.Array, jax.Array]
 
 
-@partial(compiled, donate_first=True)
+@partial(compiled, donate_first=True, large=True)
 def _derive_span(context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array) -> _Derived:
     def step(number: jax.Array, carry: _Derived) -> _Derived:
         start = number * _BLOCK

@@ -32,10 +32,12 @@ class State(NamedTuple):
 class Adaptive(JittedDetector[State]):
     """Its threshold is always 1, so that scores compare along a stream and across partitions."""
 
+    large = True
+
     def __init__(self, space: FeatureSpace, settings: DetectorSettings) -> None:
         super().__init__(space, settings)
-        self._train_late = compiled(self._trained_late, space)
-        self._replay = compiled(self._replayed, space)
+        self._train_late = compiled(self._trained_late, space, large=True)
+        self._replay = compiled(self._replayed, space, large=True)
 
     def init(self) -> State:
         seed = self.settings.seed

@@ -30,9 +30,9 @@ def columns_of(space: FeatureSpace, rows: Any) -> jax.Array:
     owners, numbers = column_owners(space), len(space.numeric)
     slots = np.arange(space.width) - owners.searchsorted(owners)
     optional = np.isin(owners, [numbers + space.categorical.index(name) for name in space.optional])
-    codes = rows.codes.astype(jnp.float32) @ np.float32(
-        owners == numbers + np.arange(len(space.slots))[:, None]
-    )
+    # A product hands each column its feature's code, since XLA is slow to gather or to concatenate.
+    belongs = owners == numbers + np.arange(len(space.slots))[:, None]
+    codes = rows.codes.astype(jnp.float32) @ belongs.astype(np.float32)
     categories = jnp.where(optional & (codes == 0), jnp.nan, codes == slots)
     return categories.at[:, :numbers].set(rows.numeric)
 
