@@ -30,7 +30,8 @@ def from_snapshot(stored: dict[str, Any]) -> Packed:
     """Its tables may be packed or whole."""
     try:
         arrays = {
-            name: _unpack_table(name, part) if isinstance(part, dict) else part for name, part in stored.items()
+            name: _unpack_table(name, part) if isinstance(part, dict) else part
+            for name, part in stored.items()
         }
         if {name: np.shape(array) for name, array in arrays.items()} != _SHAPES:
             raise ValueError

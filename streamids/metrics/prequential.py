@@ -208,21 +208,24 @@ def _cumulative_scores(histogram: NDArray[np.float64], verdicts: _Verdicts) -> N
     scored = np.flatnonzero(outcome < _WARM)
     bins = score_bins(verdicts.score[_HISTORY:][scored])
     # Only bins that hold something take part: usually a small share of them.
-    occupied = histogram.sum(axis=0) > 0
+    so_far = histogram.sum(axis=0)
+    occupied = so_far > 0
     occupied[bins] = occupied[0] = True
     used = np.flatnonzero(occupied)
     place = np.zeros(BINS, np.intp)
     place[used] = np.arange(len(used))
-    cells = (scored // WINDOW * 3 + outcome[scored] // 2) * len(used) + place[bins]
-    running = np.zeros((windows, 3, len(used)))
-    np.add.at(running.reshape(-1), cells, 1.0)
-    running[0] += histogram[:, used]
-    for window in range(1, windows):
-        running[window] += running[window - 1]
-    up_to = running.sum(axis=1).cumsum(axis=1)
+    cells, kinds = scored // WINDOW * len(used) + place[bins], outcome[scored] // 2
+
+    def running(before: NDArray[np.float64], cells: NDArray[np.intp]) -> NDArray[np.float64]:
+        added = np.bincount(cells, minlength=windows * len(used)).reshape(windows, -1)
+        return before[used] + added.cumsum(axis=0)
+
+    up_to = running(so_far, cells).cumsum(axis=1)
     ranks = _quantile_ranks(up_to[:, -1])
     quantiles = CENTRES[used[[row.searchsorted(wanted) for row, wanted in zip(up_to, ranks, strict=True)]]]
-    auc = binned_auc(running[:, 1], running[:, 2]) if running[-1, 2].any() else np.full(windows, np.nan)
+    auc = np.full(windows, np.nan)
+    if histogram[2].any() or (kinds == 2).any():
+        auc = binned_auc(*(running(histogram[kind], cells[kinds == kind]) for kind in (1, 2)))
     return np.column_stack([np.where(ranks > 0, quantiles, np.nan), auc])
 
 

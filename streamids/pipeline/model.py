@@ -48,6 +48,8 @@ class Model:
         self._settings = settings.detection
         self._detector = build_detector(self.encoder.space, settings.detection)
         self._state = self._detector.init()
+        self._status: dict[str, Any] | None = None
+        """The detector's, until it next learns."""
         self._open_chunk = Rows.blank(self.encoder.space)
 
     def window(self, records: pl.DataFrame) -> Window:
@@ -59,6 +61,8 @@ class Model:
 
     def test_then_train(self, window: Window, learn: bool) -> Tested:
         self._state, scores = self._detector.run(self._state, window.rows, learn)
+        if window.rows.size >= CHUNK:
+            self._status = None
         return Tested(window.rows, window.carried, window.for_alerts, scores)
 
     def fit(self, records: pl.DataFrame) -> None:
@@ -68,9 +72,10 @@ class Model:
             self._state = self._detector.fit(self._state, rows)
         else:
             self._state, _ = self._detector.run(self._state, rows)
+        self._status = None
 
     def prime(self, baseline: Rows) -> None:
-        self._state = self._detector.prime(self._state, baseline)
+        self._state, self._status = self._detector.prime(self._state, baseline), None
 
     def teach(self, examples: Sequence[LabelledExample]) -> None:
         rows = self.encoder.rows(
@@ -80,7 +85,7 @@ class Model:
         )
         keys = [example_key(labelled) for labelled in examples]
         flagged = [bool((given := labelled.get("verdict")) and given["anomaly"]) for labelled in examples]
-        self._state = self._detector.teach(self._state, rows, keys, flagged)
+        self._state, self._status = self._detector.teach(self._state, rows, keys, flagged), None
 
     def class_names(self, codes: NDArray[np.int32]) -> pl.Series:
         classes = self.encoder.classes
@@ -107,7 +112,8 @@ class Model:
         ]
 
     def status(self) -> dict[str, Any]:
-        return self._detector.status(self._state) | {"clock_fault": self.encoder.clock_monitor.current}
+        self._status = self._status or self._detector.status(self._state)
+        return self._status | {"clock_fault": self.encoder.clock_monitor.current}
 
     def size(self) -> int:
         """Bytes in the detector's arrays."""
@@ -149,6 +155,7 @@ class Model:
                 )
         structure = jax.tree.structure(self._state)
         self._state = jax.tree.unflatten(structure, [arrays[path].copy() for path in expected])
+        self._status = None
         if "relearn" in stored:
             self._relearn(Rows(**stored["relearn"]["normal"]), stored["relearn"]["warm"])
         self.encoder.restore_vocabulary(stored["vocabulary"])
