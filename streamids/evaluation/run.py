@@ -10,7 +10,7 @@ from streamids.alerts.grouping import Grouper
 from streamids.alerts.shapes import native
 from streamids.evaluation.overlap import overlapped
 from streamids.evaluation.summary import summarise
-from streamids.findings.hunter import Hunter
+from streamids.findings.hunter import Hunter, pause_after
 from streamids.formats.gathering import gathered
 from streamids.formats.records import Parsed
 from streamids.pipeline.output import Message, Output
@@ -52,8 +52,10 @@ class FileRun:
 
     def new_alerts(self) -> list[Message]:
         """Alerts that have opened or changed severity since the last call."""
-        if time.monotonic() >= self._next_search:
-            self._next_search = self._search() + time.monotonic()
+        if (started := time.monotonic()) >= self._next_search and self.hunter.has_news:
+            self._search()
+            ended = time.monotonic()
+            self._next_search = ended + pause_after(ended - started)
         return self._keep(self._grouper.tick(self._started))
 
     def finish(self) -> Message:
@@ -75,13 +77,9 @@ class FileRun:
         self._grouper.restore(stored["grouper"])
         self.hunter.restore(stored["hunter"], segments)
 
-    def _search(self) -> float:
-        """Turn what the profiles now show into alerts. Return the seconds to leave before doing so again."""
-        if not self.hunter.has_news:
-            return 0.0
-        result = self.hunter.prepare_search()()
-        self._grouper.take(self.hunter.report(result), self._started)
-        return result.pause
+    def _search(self) -> None:
+        if self.hunter.has_news:
+            self._grouper.take(self.hunter.hunt(), self._started)
 
     def _keep(self, messages: list[Message]) -> list[Message]:
         alerts = [native(message) for message in messages]

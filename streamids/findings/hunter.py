@@ -41,10 +41,6 @@ class Result(NamedTuple):
     census: Census
     others: Sequence[Census] | None
 
-    @property
-    def pause(self) -> float:
-        return pause_after(self.seconds)
-
 
 def pause_after(seconds: float) -> float:
     """Until the next search of live input, so that searching takes a small share of the time."""

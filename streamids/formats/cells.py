@@ -147,7 +147,7 @@ class Cells:
 
     def written(self, name: str) -> pl.Series:
         """Text as it stands, unchecked."""
-        return self._series(name) if name in self else pl.Series(dtype=pl.String).clear(self.size)
+        return self._series(name) if name in self else self.text(name).to_series()
 
     def coded(self, name: str, code: Spelt) -> Numbers:
         """Like `text`, for text that stands for a number."""

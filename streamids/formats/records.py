@@ -116,8 +116,9 @@ class Parsed:
 
     def positions(self, index: NDArray[np.int64], offsets: NDArray[np.int64] | None) -> pl.DataFrame:
         """These records' `offset` and `part`. Without its messages' offsets, a record's is its index."""
-        messages, parts = index, pl.Series(dtype=pl.Int32).clear(len(index))
+        messages, parts = index, pl.Series([None], dtype=pl.Int32).new_from_index(0, len(index))
         if self.places:
             messages = self.places.messages[index]
             parts = pl.Series(self.places.parts[index], dtype=pl.Int32).replace(WHOLE, None)
-        return pl.DataFrame({"offset": messages if offsets is None else offsets[messages], "part": parts})
+        offset = pl.Series("offset", messages if offsets is None else offsets[messages])
+        return pl.DataFrame([offset, parts.alias("part")])
