@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +55,11 @@ class Batch:
 class JsonBatch(Batch):
     texts: Texts
     parser: MessageParser
+
+    def split(self, at: int) -> tuple[Self, Self]:
+        values, lines = self.texts.values, self.texts.lines
+        first, rest = Texts(values[:at], lines[:at]), Texts(values[at:], lines[at:])
+        return replace(self, texts=first), replace(self, texts=rest)
 
     def parse(self) -> Parsed:
         parsed = self.parser.parse(self.texts.values, self.file)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamids.formats.file_batches import Batch
 from streamids.formats.file_batches import Messages as Messages
 from streamids.formats.file_reader import FileReader
 from streamids.formats.messages import MessageParser
@@ -15,7 +16,7 @@ from streamids.formats.records import Parsed, Records
 from streamids.formats.settings import FormatSettings
 from streamids.formats.sources import Progress, Source, each_source
 
-Through = Callable[[Source, Callable[[Source], Iterator[Parsed]]], Iterator[Parsed]]
+Through = Callable[[Source, Callable[[Source], Iterator[Batch]]], Iterator[Parsed]]
 """Stands between a file and the function that reads it, to leave out what an earlier run has read."""
 
 
@@ -31,12 +32,11 @@ def read_files(
     flows, reader = first, FileReader(settings)
 
     def read(source: Source) -> Iterator[Parsed]:
+        if through and source.stream:
+            return through(source, reader.batches)
         return (batch.parse() for batch in reader.batches(source))
 
-    def read_through(source: Source) -> Iterator[Parsed]:
-        return through(source, read) if through and source.stream else read(source)
-
-    for parsed in each_source(paths, progress, read_through):
+    for parsed in each_source(paths, progress, read):
         indices = [found.frame["index"].to_numpy() for found in parsed.records]
         places = np.sort(np.concatenate([np.empty(0, np.int64), *indices]))
         names, still_open = parsed.names, parsed.open_connections

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import os
+import random
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamids.cli.scan.bookmarks import Bookmarks
+from streamids.formats import sources
 from streamids.formats.files import read_files
+from streamids.formats.messages import MessageParser
+from streamids.formats.sensors import suricata
 from streamids.formats.settings import FormatSettings
 
 COLUMNS = (
@@ -111,6 +115,29 @@ def test_a_log_that_is_being_compressed_is_read_once(tmp_path, flows):
     assert cron.run() == [*range(flows)]
     (tmp_path / "conn.log.gz").write_bytes(packed)
     assert (cron.run(), cron.rejects) == ([*range(flows)], [])
+
+
+def test_a_long_log_is_parsed_only_near_its_end_and_gives_what_one_run_gives(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 20_000)
+    parsed, parse = [], MessageParser.parse
+    monkeypatch.setattr(
+        MessageParser, "parse", lambda parser, texts, file: parsed.extend(texts) or parse(parser, texts, file)
+    )
+    lines = []
+    for number in range(1500):
+        flow = suricata.SENSOR.example | {"flow_id": number}
+        flow["flow"] = flow["flow"] | {"bytes_toserver": 100_000 + number}
+        twin = flow | {"event_type": "netflow"}
+        lines += [orjson.dumps(flow), orjson.dumps(twin), *[b'{"bad'] * (number % 100 == 0)]
+    content, cron, draw = b"\n".join(lines) + b"\n", Cron(tmp_path), random.Random(0)
+    for size in sorted(draw.sample(range(len(content)), 30)):
+        (tmp_path / "eve.json").write_bytes(content[:size])
+        cron.run()
+    assert len(parsed) < 4 * len(lines)
+    (tmp_path / "eve.json").unlink()
+    (tmp_path / "eve.json.1.gz").write_bytes(gzip.compress(content))
+    assert (cron.run(), cron.skipped) == ([*range(1500)], 1500)
+    assert [bad.index for bad in cron.rejects] == [at for at, line in enumerate(lines, 1) if line == b'{"bad']
 
 
 def test_logs_that_start_alike_are_told_apart(tmp_path):

@@ -1,8 +1,8 @@
 """How much of each log earlier runs have read.
 
 A log is known by its first bytes, so it stays the same log when it grows, or is renamed, copied or
-compressed. A log that has changed is parsed from its start, for its header, and as many records as
-were read before are dropped. That works alike for every format.
+compressed. A log that has changed is parsed from its start, for its header, or from its checkpoint,
+and as many records as were read before are dropped. That works alike for every format.
 """
 
 import hashlib
@@ -14,11 +14,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from streamids.cli.scan.checkpoint import Checkpoint
 from streamids.cli.scan.growing import HEAD_BYTES, GrowingLog
+from streamids.formats.file_batches import Batch, JsonBatch
 from streamids.formats.records import Parsed, Records
 from streamids.formats.sources import Source
 
 MOST_LOGS = 100_000
+_MOST_CHECKPOINTS = 1000
 
 
 class Bookmarks:
@@ -27,15 +30,24 @@ class Bookmarks:
         self._counts: dict[tuple[int, str], Counter[str]] = {
             (length, digest): Counter(counts) for length, digest, counts in stored["logs"]
         }
+        self._checkpoints = {
+            digest: Checkpoint(texts, Counter(counts))
+            for digest, texts, counts in stored.get("checkpoints", ())
+        }
         self._lengths = {length for length, _ in self._counts}
         self._unchanged = set(stored["unchanged"])
         self._finished: list[str] = []
 
     def dump(self) -> dict[str, Any]:
         logs = [[*head, dict(counts)] for head, counts in self._counts.items()]
-        return {"logs": logs[-MOST_LOGS:], "unchanged": self._finished}
+        checkpoints = [[digest, each.texts, dict(each.counts)] for digest, each in self._checkpoints.items()]
+        return {
+            "logs": logs[-MOST_LOGS:],
+            "checkpoints": checkpoints[-_MOST_CHECKPOINTS:],
+            "unchanged": self._finished,
+        }
 
-    def unread(self, source: Source, read: Callable[[Source], Iterator[Parsed]]) -> Iterator[Parsed]:
+    def unread(self, source: Source, read: Callable[[Source], Iterator[Batch]]) -> Iterator[Parsed]:
         """For `read_files`' `through`."""
         if (stamp := _stamp(source)) in self._unchanged:
             self._finished.append(stamp)
@@ -48,12 +60,20 @@ class Bookmarks:
         # Half-written by a compressor, it has too little to be known by.
         if log.is_fresh and log.is_cut_off and len(head) < HEAD_BYTES:
             return
-        before, seen = self._read_before(head), Counter[str]()
-        for parsed in read(log.source):
+        digest = hashlib.sha256(head).hexdigest()
+        start = self._checkpoints.pop(digest, Checkpoint())
+        before, seen, texts, checkpoint = self._read_before(head), start.counts, start.texts, start
+        for batch in start.batches_after(read(log.source)):
+            if isinstance(batch, JsonBatch):
+                # Before the last batch, whose last record may be cut short.
+                checkpoint, texts = Checkpoint(texts, seen), texts + len(batch.texts.values)
+            parsed = batch.parse()
             yield _without(parsed, before - seen)
-            seen += _count(parsed)
+            seen = seen + _count(parsed)
+        if checkpoint.texts:
+            self._checkpoints[digest] = checkpoint
         if seen:
-            key = len(head), hashlib.sha256(head).hexdigest()
+            key = len(head), digest
             self._counts.pop(key, None)
             self._counts[key] = before | seen
             self._lengths.add(len(head))
