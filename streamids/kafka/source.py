@@ -70,10 +70,14 @@ class Source:
             on_lost=self._guarded(self._lose),
         )
 
-    def poll(self, most: int, seconds: float) -> Polled:
+    def poll(self, most: int, seconds: float, patience: float = 0) -> Polled:
+        """Gather for `seconds`. If that brings nothing, wait up to `patience` more for the first message."""
         self._revoked.clear()
         with interruptible(self._settings, f"read {', '.join(self._topics)}"):
             messages = self.consumer.consume(most, seconds)
+            if patience and not (messages or self._revoked or self._failure):
+                messages = self.consumer.consume(1, patience)
+                messages += self.consumer.consume(most - 1, 0) if messages else []
             errors = list(map(Message.error, messages))
             ends = {}
             if self._failure is None and any(errors):

@@ -8,10 +8,9 @@ from collections.abc import AsyncIterable, Mapping
 from typing import Any
 
 import faust
-import orjson
 from faust.types import ChannelT
 
-from streamids.worker.alert import ALERT, Alerting
+from streamids.worker.alert import ALERT, Alerting, read_summaries
 from streamids.worker.control.client import DETECT, LABEL, PROFILE
 from streamids.worker.delivery import Delivery, WorkThread
 from streamids.worker.detect import Detect
@@ -19,7 +18,11 @@ from streamids.worker.labels.stage import Labelling
 from streamids.worker.profiling.stage import Profiling, read_messages
 
 
-def add_agents(app: faust.App, channels: Mapping[str, ChannelT[Any]], work: WorkThread) -> None:
+def add_agents(
+    app: faust.App, channels: Mapping[str, ChannelT[Any]], work: WorkThread, later: WorkThread
+) -> None:
+    """Detection has a thread to itself. The later stages share the other."""
+
     @app.agent(channels[DETECT], name=DETECT)
     async def detect(deliveries: AsyncIterable[Delivery[Detect]]) -> None:
         async for delivery in deliveries:
@@ -37,16 +40,16 @@ def add_agents(app: faust.App, channels: Mapping[str, ChannelT[Any]], work: Work
         """Searches run on the stage's ticks, and here only before the profiles forget something."""
         async for delivery in deliveries:
             with delivery as (task, batch, outbox):
-                messages = await work.run(read_messages, batch)
-                await work.run(task.take, messages, outbox)
+                messages = await later.run(read_messages, batch)
+                await later.run(task.take, messages, outbox)
 
     @app.agent(channels[ALERT], name=ALERT)
     async def alert(deliveries: AsyncIterable[Delivery[Alerting]]) -> None:
         """Alerts depend on the clock, so the stage's ticks publish them."""
         async for delivery in deliveries:
             with delivery as (task, batch, _):
-                summaries = [orjson.loads(value) for value in batch.values if value]
-                await work.run(task.group, summaries)
+                summaries = await later.run(read_summaries, batch)
+                await later.run(task.group, summaries)
 
     @app.agent(channels[LABEL], name=LABEL)
     async def label(deliveries: AsyncIterable[Delivery[Labelling]]) -> None:

@@ -8,7 +8,7 @@ import orjson
 
 from streamids.alerts.grouping import Grouper
 from streamids.alerts.shapes import alert_id
-from streamids.kafka.batches import Partition
+from streamids.kafka.batches import Batch, Partition
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
@@ -24,6 +24,10 @@ _SNAPSHOT_BYTES_PER_SECOND = 100_000
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
 
 NewEvents = Callable[[dict[str, Any]], list[Event]]
+
+
+def read_summaries(batch: Batch) -> list[dict[str, Any]]:
+    return [orjson.loads(value) for value in batch.values if value]
 
 
 class Alerting:

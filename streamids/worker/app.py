@@ -45,7 +45,7 @@ async def run_app(name: str, transactions: TransactionLoop, services: Sequence[m
     # The transport is never used, but Faust imports it, and its default one does not import.
     app = _App(name, broker="confluent://unused", agent_supervisor=mode.CrashingSupervisor)
     channels = {stage.name: app.channel(maxsize=1) for stage in transactions.stages.all}
-    add_agents(app, channels, transactions.work)
+    add_agents(app, channels, transactions.work, transactions.later_work)
     for service in services:
         app.add_dependency(service)
     try:

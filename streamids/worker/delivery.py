@@ -42,8 +42,8 @@ class Delivery(Generic[StageTask]):
 class WorkThread:
     """Kafka and the models block. On a thread of their own, they leave the event loop free."""
 
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "work")
+    def __init__(self, name: str) -> None:
+        self._thread = ThreadPoolExecutor(1, name)
 
     async def run(self, call: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, call, *arguments)

@@ -52,7 +52,7 @@ class EndOffsets:
                 state.is_live and state.position >= ends.get(at, 0) for at, state in own.items()
             ):
                 return []
-            session.committer.wait()
+            session.wait_for_commits()
             others = [at for at in ends if at not in own]
             with interruptible(self._settings, "see how far the other workers are"):
                 committed = committed_offsets(member.source.consumer, others)

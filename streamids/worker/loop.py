@@ -1,24 +1,19 @@
-"""The transaction loop: poll, hand each stage's input to its agent, commit; and reconnect when that fails."""
+"""The transaction loop: runs one session after another, and reconnects when one fails."""
 
 import asyncio
 import logging
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
-
-from faust.types import ChannelT
 
 from streamids.errors import StreamidsError
 from streamids.formats.codecs.errors import RegistryDownError
 from streamids.kafka.clients import check_reachable
 from streamids.kafka.interruptions import InterruptionError
-from streamids.kafka.source import Polled
-from streamids.worker.delivery import Delivery, WorkThread
+from streamids.worker.delivery import WorkThread
 from streamids.worker.end_offsets import EndOffsets
 from streamids.worker.labels.catch_up import LabelCatchUp
-from streamids.worker.member import Member
+from streamids.worker.rounds import Channels, Rounds
 from streamids.worker.session import InputGoneError, Session
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stages import Stages
@@ -26,9 +21,6 @@ from streamids.worker.status import WorkerStatus
 
 log = logging.getLogger(__name__)
 
-Channels = Mapping[str, ChannelT[Any]]
-
-TICK_SECONDS = 0.25
 # So many failures in a row, with Kafka in reach and nothing achieved in between, will not pass.
 MOST_FAILURES = 15
 _SETTLED_SECONDS = 120.0
@@ -37,18 +29,19 @@ _SETTLED_SECONDS = 120.0
 class TransactionLoop:
     def __init__(self, settings: WorkerSettings, status: WorkerStatus) -> None:
         self.stages = Stages(settings, status)
-        self.work = WorkThread()
+        self.work = WorkThread("detect")
+        self.later_work = WorkThread("later")
         self.stopping = False
         self.until_end = settings.until_end
         self._settings, self._status = settings, status
         self._transactional_id = settings.kafka.topic(f"worker.{uuid.uuid4().hex}")
         self._ends: EndOffsets | None = None
-        self._next_tick = 0.0
+        self._rounds: Rounds | None = None
 
     async def run(self, channels: Channels) -> None:
         failures, gone_since = 0, None
         while not self.stopping:
-            started, commits = time.monotonic(), self._status.counters["transactions"]
+            started, self._rounds = time.monotonic(), None
             cleanup, outage = ExitStack(), None
             try:
                 await self._run_session(channels, cleanup)
@@ -66,11 +59,12 @@ class TransactionLoop:
             except InterruptionError as interruption:
                 gone_since = None
                 lasted = time.monotonic() - started > _SETTLED_SECONDS
-                failures = 1 if lasted or self._has_worked_since(commits) else failures + 1
+                has_worked = self._rounds and self._rounds.worked_before_failing
+                failures = 1 if lasted or has_worked else failures + 1
                 if failures >= MOST_FAILURES:
                     raise
                 log.warning("%s. Going back to the last commit.", str(interruption).rstrip("."))
-                self._status.counters["interruptions"] += 1
+                self._status.count(interruptions=1)
             finally:
                 self._status.ready = False
                 await self.work.run(cleanup.close)
@@ -80,31 +74,23 @@ class TransactionLoop:
                 failures = 0
             await asyncio.sleep(min(0.1 * 2**failures, 3))
 
-    def _has_worked_since(self, commits: int) -> bool:
-        """Taking over a stage's partitions can commit once, even if all real work fails."""
-        return self._status.counters["transactions"] - commits > len(self.stages.all)
-
     async def _run_session(self, channels: Channels, cleanup: ExitStack) -> None:
         session, labels = await self.work.run(self._open, cleanup)
+        rounds = self._rounds = Rounds(
+            self._settings, session, channels, self.stages.poll_control, self.work, self.later_work
+        )
+        while not self.stopping and await self.work.run(labels.holds_flows):
+            await rounds.later_stages(self._settings.commit_interval)
+        await rounds.side_by_side(until=lambda: self.stopping or self.until_end)
         while not self.stopping:
-            polled, tick, finishing = await self.work.run(self._gather, session, labels)
-            outbox = session.new_outbox()
-            for member, given in zip(session.members, polled, strict=True):
-                final = member in finishing
-                if given or (member.held and (tick or final)):
-                    await self._feed(
-                        channels[member.stage.name], member.work(given, outbox, tick=tick, final=final)
-                    )
-            await self.work.run(session.commit, outbox)
-            if finishing and self._ends and self._ends.are_reached:
+            # New ends wait for the next round, so that the other workers hear of them before a final tick.
+            ends = self._ends
+            self._ends = ends or await self.work.run(EndOffsets, self._settings.kafka, session)
+            self._ends.announce(session)
+            if await rounds.in_step(ends):
                 break
-        await self.work.run(session.save_all)
-
-    async def _feed(self, channel: ChannelT[Any], deliveries: Iterator[Delivery[Any]]) -> None:
-        while delivery := await self.work.run(lambda: next(deliveries, None)):
-            await channel.put(delivery)  # type: ignore[arg-type]  # streams pass on what is no event as it is
-            with suppress(Exception):  # `deliveries` raises it
-                await asyncio.wrap_future(delivery.done)
+        await self.work.run(session.detection.save_all)
+        await self.work.run(session.later.save_all)
 
     def _open(self, cleanup: ExitStack) -> tuple[Session, LabelCatchUp]:
         self.stages.connect(cleanup)
@@ -112,25 +98,6 @@ class TransactionLoop:
         if self._ends and self._ends.topic_ids != session.topic_ids:
             self._ends = None
         return session, LabelCatchUp(self._settings.kafka, session, self.stages.catch_up_on_control)
-
-    def _gather(self, session: Session, labels: LabelCatchUp) -> tuple[list[Polled], bool, Sequence[Member]]:
-        """Wait for input or for the next tick. Return the input, whether to tick, and whose tick is final."""
-        # New ends wait for the next round, so that the other workers hear of them before a final tick.
-        ends = self._ends
-        if self.until_end and ends is None:
-            self._ends = EndOffsets(self._settings.kafka, session)
-        if self._ends:
-            self._ends.announce(session)
-        while True:
-            polled = session.poll(hold_flows=labels.holds_flows())
-            tick = time.monotonic() >= self._next_tick
-            if tick or any(polled) or self.stopping:
-                break
-        finishing = ends.advance(session) if ends and (tick or not polled[0]) else []
-        if tick or finishing:
-            self._next_tick = time.monotonic() + TICK_SECONDS
-            self.stages.poll_control()
-        return polled, tick or bool(finishing), finishing
 
     async def _wait_for_registry(self, outage: RegistryDownError) -> None:
         while not self.stopping:

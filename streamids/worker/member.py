@@ -121,5 +121,4 @@ class Member:
         state.status.lag = max(0, self.source.known_end(state.partition) - position)
 
     def _show_held(self) -> None:
-        shown = {partition: state.status for partition, state in self.held.items()}
-        self._status.partitions = self._status.partitions | {self.stage.name: shown}
+        self._status.show(self.stage.name, {at: state.status for at, state in self.held.items()})

@@ -5,12 +5,10 @@ starts from what Kafka has committed, just as it would after a crash. Only if th
 has been deleted does a task outlive its session.
 """
 
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 
-from streamids.kafka.batches import Partition
 from streamids.kafka.clients import new_admin
 from streamids.kafka.interruptions import InterruptionError, interruptible
 from streamids.kafka.outbox import Outbox
@@ -18,10 +16,15 @@ from streamids.kafka.source import Polled
 from streamids.kafka.topic_ids import TopicWatch, check_topic_ids
 from streamids.kafka.topics import FLOWS, PLANS, partition_counts
 from streamids.kafka.transactions import Committer
+from streamids.worker.commit_group import CommitGroup
 from streamids.worker.member import Member
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
 from streamids.worker.status import SetAside, WorkerStatus
+
+# With no flows to gather, a poll returns as soon as one comes, or after this long.
+_IDLE_SECONDS = 0.125
+_LATER_MESSAGES = 30_000
 
 
 class InputGoneError(InterruptionError):
@@ -37,7 +40,7 @@ class Session:
         transactional_id: str,
         cleanup: ExitStack,
     ) -> None:
-        """The first stage is the one whose input sets the pace."""
+        """The first stage commits on its own, so that no verdict waits for the later ones."""
         self._settings, self._status = settings, status
         with interruptible(settings.kafka, "list the topics"):
             self.partition_counts = partition_counts(settings.kafka)
@@ -53,78 +56,58 @@ class Session:
         status.set_aside = {
             at: kept for at, kept in status.set_aside.items() if kept.topic_id != ids[at.topic]
         }
-        self._internal = {topic for stage in stages if stage.is_internal for topic in stage.topics}
-        self.members: list[Member] = []
-        for stage in stages:
-            self.members.append(
-                Member(settings, stage, status, self.admin, self.partition_counts, ids, self.transaction)
-            )
-            cleanup.callback(self.members[-1].source.close)
-        # Input is committed only if it came from the very topics that the session began with.
-        check = partial(check_topic_ids, self.admin, ids, settings.transaction_timeout)
-        self.committer = Committer(settings.kafka, transactional_id, settings.transaction_timeout, check)
-        # Closed first: a transaction in flight still uses the consumers.
-        cleanup.callback(self.committer.close)
-        self._polled_at = time.monotonic()
-        self._oldest_flow: float | None = None
-        self._confirmed: dict[Partition, int] = {}
+        internal = {topic for stage in stages if stage.is_internal for topic in stage.topics}
+        new_outbox = partial(Outbox, self.partition_counts, internal)
 
-    def poll(self, *, hold_flows: bool) -> list[Polled]:
-        """Input for each member. Partitions change hands only in here, between transactions."""
-        wait = max(0.0, self._polled_at + self._settings.commit_interval - time.monotonic())
-        pacer, *others = self.members[hold_flows:]
+        def open_group(stages: Sequence[Stage], name: str) -> CommitGroup:
+            # Input is committed only if it came from the very topics that the session began with.
+            read = {topic: ids[topic] for stage in stages for topic in stage.topics}
+            check = partial(check_topic_ids, self.admin, read, settings.transaction_timeout)
+            consumers = cleanup.enter_context(ExitStack())
+            committer = Committer(settings.kafka, name, settings.transaction_timeout, check)
+            # Closed first: a transaction in flight still uses the consumers.
+            cleanup.callback(committer.close)
+            group = CommitGroup(committer, new_outbox, status)
+            for stage in stages:
+                group.members.append(
+                    Member(settings, stage, status, self.admin, self.partition_counts, ids, group.transaction)
+                )
+                consumers.callback(group.members[-1].source.close)
+            return group
+
+        self.detection = open_group(stages[:1], transactional_id)
+        self.later = open_group(stages[1:], f"{transactional_id}.later")
+        self.members = self.detection.members + self.later.members
+
+    def poll_flows(self, *, is_patient: bool) -> list[Polled]:
+        settings = self._settings
         try:
-            self.committer.check()
-            with interruptible(self._settings.kafka, "identify the topics"):
+            with interruptible(settings.kafka, "identify the topics"):
                 self._watch.check()
-            polled = [
-                *[Polled([], {})] * hold_flows,
-                pacer.source.poll(self._settings.batch_records, wait),
-                *(member.source.poll(self._settings.batch_records, 0) for member in others),
-            ]
+            polled = self.detection.poll(
+                settings.batch_records, settings.commit_interval, _IDLE_SECONDS * is_patient
+            )
         except InterruptionError:
             self._set_tasks_aside()
             raise
-        self._polled_at = self._status.last_progress = time.monotonic()
-        self._status.ready = all(member.source.joined for member in self.members)
-        stamps = [batch.first_timestamp for batch in polled[0].batches if batch.first_timestamp > 0]
-        self._oldest_flow = min(stamps, default=None)
+        self._show_progress()
         return polled
 
-    def new_outbox(self) -> Outbox:
-        return Outbox(self.partition_counts, self._internal)
+    def poll_later(self, interval: float) -> list[Polled]:
+        polled = self.later.poll(_LATER_MESSAGES, interval)
+        self._show_progress()
+        return polled
 
-    def commit(self, outbox: Outbox) -> None:
-        """Start a transaction of the outbox, the snapshots that must go with it, and the offsets."""
-        progress = [reached for member in self.members if (reached := member.conclude(outbox)).offsets]
-        oldest, self._oldest_flow, counts = self._oldest_flow, None, outbox.counts
+    def wait_for_commits(self) -> None:
+        """Only while neither group is at work on another thread."""
+        self.detection.committer.wait()
+        self.later.committer.wait()
 
-        def then(seconds: float) -> None:
-            self._status.committed(counts, seconds, oldest)
-            self._confirmed.update(
-                {at: each.offset for sent in progress for at, each in sent.offsets.items()}
-            )
-
-        if progress:
-            self.committer.submit(outbox, progress, then)
-        elif counts["rederived"]:
-            self._status.counters["rederived"] += counts["rederived"]
-
-    @contextmanager
-    def transaction(self) -> Iterator[Outbox]:
-        """A transaction with no other in flight, before it or after."""
-        self.committer.wait()
-        outbox = self.new_outbox()
-        yield outbox
-        self.commit(outbox)
-        self.committer.wait()
-
-    def save_all(self) -> None:
-        with self.transaction() as outbox:
-            for member in self.members:
-                member.save_all(outbox)
+    def _show_progress(self) -> None:
+        self._status.last_progress = min(self.detection.polled_at, self.later.polled_at)
+        self._status.ready = all(member.source.joined for member in self.members)
 
     def _set_tasks_aside(self) -> None:
         for at, state in self.members[0].held.items():
-            if state.position == self._confirmed.get(at):
+            if state.position == self.detection.confirmed.get(at):
                 self._status.set_aside[at] = SetAside(state.task, self.topic_ids[at.topic], state.position)

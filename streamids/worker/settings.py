@@ -31,7 +31,7 @@ class WorkerSettings(Settings):
     )
     profile_partitions: ProfilePartitions = 1
     commit_interval: float = Field(
-        0.05,
+        0.02,
         ge=0.005,
         le=1,
         description="Longest time, in seconds, that input is gathered for a transaction.",

@@ -1,5 +1,6 @@
 """What a running worker knows about itself. Other threads may read it at any time."""
 
+import threading
 import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
@@ -52,10 +53,19 @@ class WorkerStatus:
     """Of recent transactions. Copy with `list` before looping."""
     latency_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
     """From the Kafka timestamp of a transaction's oldest flow to its commit."""
+    _writing: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def committed(self, counts: Counter[str], seconds: float, oldest_flow: float | None) -> None:
-        self.last_commit = time.time()
-        self.counters.update(counts, transactions=1)
+        self.last_commit = now = time.time()
+        self.count(**counts, transactions=1)
         self.commit_seconds.append(seconds)
         if oldest_flow is not None:
-            self.latency_seconds.append(max(0.0, self.last_commit - oldest_flow))
+            self.latency_seconds.append(max(0.0, now - oldest_flow))
+
+    def count(self, **counts: int) -> None:
+        with self._writing:
+            self.counters.update(counts)
+
+    def show(self, stage: str, partitions: dict[Partition, PartitionStatus]) -> None:
+        with self._writing:
+            self.partitions = self.partitions | {stage: partitions}

@@ -47,7 +47,7 @@ def adding_agents(monkeypatch):
             with delivery as (task, batch, _):
                 task.total += sum(map(int, batch.values))
 
-    def add_agents(app, channels, _work):
+    def add_agents(app, channels, *_threads):
         for name, channel in channels.items():
             app.agent(channel, name=name)(add)
 

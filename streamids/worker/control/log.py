@@ -1,6 +1,7 @@
 """Applies control events to streams, each event once."""
 
 import logging
+import threading
 from collections.abc import Iterable
 from itertools import groupby, islice
 from typing import Any, cast
@@ -33,16 +34,21 @@ _EXAMPLES_AT_ONCE = 500
 
 
 class ControlLog:
+    """The detect stage and the alert stage use it from different threads."""
+
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         self._feed = ControlFeed(settings)
+        self._lock = threading.Lock()
 
     def poll(self) -> None:
-        self._feed.poll()
+        with self._lock:
+            self._feed.poll()
 
     def catch_up(self) -> None:
         """Wait for every event that has been written, where `poll` takes only those that have arrived."""
-        self._feed.catch_up()
+        with self._lock:
+            self._feed.catch_up()
 
     def apply(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
         """Bring a stream up to date, and return whether it changed.
@@ -50,6 +56,10 @@ class ControlLog:
         `state` is kept with the stream's snapshot, and is empty for a new stream. It holds `offset`,
         the next event to apply, and `refused`, the last import or rollback that failed here.
         """
+        with self._lock:
+            return self._apply(stream, state)
+
+    def _apply(self, stream: Stream, state: dict[str, Any]) -> bool:
         is_new, start = self._advance(state, str(_name(stream)))
         if start == self._feed.end:
             return is_new
@@ -70,11 +80,10 @@ class ControlLog:
 
     def alert_events(self, state: dict[str, Any]) -> list[Event]:
         """The rules and labels of findings that have come since `state`, which is as in `apply`."""
-        _, start = self._advance(state, "the alert stage")
-        if start == self._feed.end:
-            return []
-        events = self._feed.between(start, self._feed.end)
-        return [event for _, event in events if isinstance(event, Allow | Revoke | FindingLabel)]
+        with self._lock:
+            _, start = self._advance(state, "the alert stage")
+            events = self._feed.between(start, self._feed.end) if start < self._feed.end else ()
+            return [event for _, event in events if isinstance(event, Allow | Revoke | FindingLabel)]
 
     def close(self) -> None:
         self._feed.close()

@@ -36,7 +36,7 @@ class LabelCatchUp:
         if time.monotonic() < self._deadline and not all(map(self._is_done, self._backlog)):
             return True
         self._backlog = {}
-        self._session.committer.wait()
+        self._session.wait_for_commits()
         self._catch_up()
         return False
 
