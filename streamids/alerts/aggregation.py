@@ -19,7 +19,8 @@ def aggregates(anomalies: Anomalies, groups: Groups, samples: list[list[dict[str
     def total(amounts: NDArray[np.float64]) -> list[int | None]:
         sums, known = np.bincount(owner, np.fmax(amounts, 0)), np.bincount(owner, ~np.isnan(amounts))
         return [
-            min(int(amount), MOST_BYTES) if seen else None for amount, seen in zip(sums, known, strict=True)
+            min(int(amount), MOST_BYTES) if seen else None
+            for amount, seen in zip(sums.tolist(), known.tolist(), strict=True)
         ]
 
     attributes = {

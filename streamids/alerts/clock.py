@@ -38,10 +38,14 @@ class Clock:
 
 def flow_times(frame: pl.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Start and end of each record, or NaN."""
-    if frame.schema.get("time") != pl.Float64:
+    if not _has_numbers(frame, "time"):
         unknown = np.full(frame.height, np.nan)
         return unknown, unknown
     starts = ends = frame["time"].to_numpy()
-    if frame.schema.get("duration") == pl.Float64:
+    if _has_numbers(frame, "duration"):
         ends = starts + np.fmax(frame["duration"].to_numpy(), 0)
     return starts, np.where((starts >= 0) & (ends < _YEAR_9999), ends, np.nan)
+
+
+def _has_numbers(frame: pl.DataFrame, name: str) -> bool:
+    return name in frame and frame[name].dtype == pl.Float64

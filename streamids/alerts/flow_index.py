@@ -1,7 +1,7 @@
 """Which of the model's alerts some anomalous flows belong to, and when alerts form a pool."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from streamids.alerts.aggregate import mostly_unanswered
 from streamids.alerts.distribution import Distribution, only
@@ -114,5 +114,5 @@ class FlowIndex:
         return key if categories < _CATEGORIES else shared
 
 
-def _pools_of(alert: FlowAlert) -> dict[Key, Pool]:
+def _pools_of(alert: FlowAlert) -> Mapping[Key, Pool]:
     return pools_of(alert.key, mostly_unanswered(alert.flows))

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamids.alerts.fields import MAX_TEXT, PORTED_PROTOCOLS
-from streamids.alerts.groups import Places, mix
+from streamids.alerts.groups import Places, group, mix
 from streamids.alerts.scored import Scored
 from streamids.formats.records import FLOW, RECORD_COLUMNS
 
@@ -15,24 +15,32 @@ _PROBE_PACKETS = 3
 _TABLE_CATEGORIES = 3
 
 
+def row_numbers(rows: Places) -> pl.Series:
+    """Polars gathers by these at once, where any other type goes through a query."""
+    return pl.Series(rows.astype(np.uint32))
+
+
 class Attribute:
     """A value made of some columns. All rows get a hash; `names` gives text for some."""
 
     def __init__(self, parts: Sequence[pl.Series], size: int, join: Callable[[list[str]], str] = " ".join):
         self._parts, self._join = [part for part in parts if part.null_count() < size], join
-        self.hashes = mix(np.zeros(size, np.uint64), *(part.hash().to_numpy() for part in self._parts))
+        hashes = (part.to_frame().hash_rows().to_numpy() for part in self._parts)
+        self.hashes = mix(np.zeros(size, np.uint64), *hashes)
         self.known = np.full(size, any(not part.has_nulls() for part in self._parts))
         for part in () if self.known.all() else self._parts:
             self.known |= part.is_not_null().to_numpy()
 
     def names(self, rows: Places) -> list[str]:
-        values = zip(*(part[rows].to_list() for part in self._parts), strict=True)
+        numbers = row_numbers(rows)
+        values = zip(*(part[numbers].to_list() for part in self._parts), strict=True)
         return [self._join([str(each) for each in row if each is not None])[:MAX_TEXT] for row in values]
 
     def values(self, rows: Places) -> list[str | None]:
         """Like `names`, with None where the value is not known."""
-        names = iter(self.names(rows[self.known[rows]]))
-        return [next(names) if known else None for known in self.known[rows]]
+        known = self.known[rows]
+        names = iter(self.names(rows[known]) if known.any() else ())
+        return [next(names) if each else None for each in known.tolist()]
 
 
 class Flows:
@@ -41,9 +49,9 @@ class Flows:
     def __init__(self, scored: Scored, rows: Places) -> None:
         self.addressed = scored.layout == FLOW.name
         frame = scored.frame
-        # A table can be very wide, and its numbers are not needed here.
-        wanted = [name for name, kind in frame.schema.items() if kind != pl.Float64 or self.addressed]
-        self.records = records = frame[wanted][rows]
+        if not self.addressed:  # a table can be very wide, and its numbers are not needed here
+            frame = frame[:, [name for name, kind in frame.schema.items() if kind != pl.Float64]]
+        self.records = records = frame[row_numbers(rows)]
         self.size = len(rows)
         self.turned = _turned(records) if self.addressed else records[["likely_class"]]
         self.source, self.target = self._attribute("src_ip"), self._attribute("dst_ip")
@@ -52,8 +60,10 @@ class Flows:
         self.inbound = self.unanswered = self.reply = np.zeros(self.size, bool)
         if self.addressed:
             self.service_parts = [self.turned["protocol"], self.turned.select(_PORT).to_series()]
+            self._by_direction = group(self.direction.hashes)
+            self._directions = self.direction.values(self._by_direction.first)
             self.reply = records["reply"].to_numpy()
-            self.inbound = self.turned["direction"].eq_missing("inbound").to_numpy()
+            self.inbound = self.go(["inbound"])
             self.unanswered = records["failed"].to_numpy() | (
                 self.inbound & ~self.reply & self._got_no_reply()
             )
@@ -66,8 +76,7 @@ class Flows:
     def go(self, directions: Sequence[str | None]) -> NDArray[np.bool_]:
         if not self.addressed:
             return np.zeros(self.size, bool)
-        named = [each for each in directions if each]
-        return self.turned["direction"].cast(pl.String).is_in(named).fill_null(None in directions).to_numpy()
+        return np.array([name in directions for name in self._directions], bool)[self._by_direction.of_row]
 
     def _got_no_reply(self) -> NDArray[np.bool_]:
         """Also stray packets that open no connection. A one-way record can only tell by its size."""

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Keys = NDArray[np.uint64]
 Places = NDArray[np.intp]
 
+_GOLDEN, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+
 
 class Groups(NamedTuple):
     """Numbered in the order of their keys."""
@@ -22,8 +24,8 @@ def mix(*columns: NDArray[np.generic] | int) -> Keys:
     """A hash of each row, from columns of whole numbers."""
     state = np.ones(1, np.uint64)
     for column in columns:
-        state = (state + np.asarray(column).astype(np.uint64, copy=False)) * np.uint64(0x9E3779B97F4A7C15)
-        state ^= state >> np.uint64(32)
+        state = (state + np.asarray(column).astype(np.uint64, copy=False)) * _GOLDEN
+        state ^= state >> _HALF
     return state
 
 

@@ -4,6 +4,8 @@ The summariser and the alert stage both read this table. The summariser pools on
 stage would pool anyway, so the alerts do not depend on where batches end.
 """
 
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from streamids.alerts.keys import ANSWERED, ANY, UNANSWERED, Key
@@ -44,7 +46,8 @@ POOLS = (
 )
 
 
-def pools_of(key: Key, mostly_unanswered: bool) -> dict[Key, Pool]:
+@lru_cache(2048)
+def pools_of(key: Key, mostly_unanswered: bool) -> Mapping[Key, Pool]:
     """Every pool that these flows could join, or already are."""
     if not key.has_addresses:
         return {}

@@ -8,6 +8,7 @@ import numpy as np
 from streamids.alerts.aggregate import DRIVERS, SAMPLES
 from streamids.alerts.assignment import Anomalies
 from streamids.alerts.fields import MAX_TEXT
+from streamids.alerts.flows import row_numbers
 from streamids.alerts.groups import Groups, group, largest, mix, rank_within
 from streamids.alerts.scored import Scored
 from streamids.formats.records import FLOW_COLUMNS
@@ -24,8 +25,10 @@ def draw_samples(scored: Scored, anomalies: Anomalies, groups: Groups) -> list[l
     records, owner = anomalies.flows.records, groups.of_row
     stream = zlib.crc32(f"{scored.topic}:{scored.partition}".encode())
     # The records of one message share an offset.
-    parts = records.get_column("part", default=records["offset"] * 0).fill_null(0).to_numpy().astype(np.int64)
-    lots = mix(records["offset"].to_numpy() + (parts << 44), stream) % _LOTS + 1
+    places = records["offset"].to_numpy()
+    if "part" in records and records["part"].null_count() < records.height:
+        places = places + (records["part"].fill_null(0).to_numpy().astype(np.int64) << 44)
+    lots = mix(places, stream) % _LOTS + 1
     scores = records["score"].to_numpy()
     tied = np.flatnonzero(scores == largest(scores, groups)[owner])
     draw = lots.copy()
@@ -37,7 +40,8 @@ def draw_samples(scored: Scored, anomalies: Anomalies, groups: Groups) -> list[l
 
     samples: list[list[dict[str, Any]]] = [[] for _ in groups.sizes]
     explained = scored.evidence(anomalies.rows[chosen].tolist())
-    shown = records[_OF_ANY_RECORD + _OF_A_FLOW * anomalies.flows.addressed][chosen].to_dicts()
+    columns = _OF_ANY_RECORD + _OF_A_FLOW * anomalies.flows.addressed
+    shown = records[:, columns][row_numbers(chosen)].to_dicts()
     for row, flow, evidence in zip(chosen, shown, explained, strict=True):
         samples[owner[row]].append(
             {

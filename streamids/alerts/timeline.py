@@ -1,10 +1,11 @@
 """Flows over time, in bounded space. Two timelines merge into one."""
 
-from collections import Counter
+from operator import itemgetter
 from typing import Any, TypedDict
 
 _BUCKETS = 60
 _RECENT_MINUTES = 4
+_FLOWS = itemgetter(1)
 
 
 class Timeline(TypedDict):
@@ -24,7 +25,7 @@ def timeline(by_minute: list[list[int]]) -> Timeline:
         width=width,
         counts=counts,
         recent=by_minute if len(by_minute) <= 2 else [by_minute[0], by_minute[-1]],
-        peak=max((flows for _, flows in by_minute), default=0),
+        peak=max(map(_FLOWS, by_minute), default=0),
     )
 
 
@@ -33,7 +34,7 @@ def merged_timeline(old: Timeline, new: Timeline) -> Timeline:
     recent = {pair[0]: pair[1] for pair in old["recent"]}
     for minute, flows in new["recent"]:
         recent[minute] = recent.pop(minute, 0) + flows
-    fullest = max((flows // width for _, flows in counts), default=0)
+    fullest = max(map(_FLOWS, counts), default=0) // width
     return Timeline(
         width=width,
         counts=counts,
@@ -49,11 +50,11 @@ def published_timeline(counted: Timeline) -> dict[str, Any]:
 
 def _bucketed(counts: list[list[int]], width: int) -> tuple[list[list[int]], int]:
     """Counts by minute, in the narrowest buckets of at least `width` that fit a timeline."""
-    while True:
-        buckets: Counter[int] = Counter()
-        for minute, flows in counts:
-            buckets[minute - minute % width] += flows
-        counts = [list(item) for item in sorted(buckets.items())]
-        if len(counts) <= _BUCKETS:
-            return counts, width
+    starts = {minute - minute % width for minute, _ in counts}
+    while len(starts) > _BUCKETS:
         width *= 2
+        starts = {start - start % width for start in starts}
+    buckets = dict.fromkeys(sorted(starts), 0)
+    for minute, flows in counts:
+        buckets[minute - minute % width] += flows
+    return list(map(list, buckets.items())), width

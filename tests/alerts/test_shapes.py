@@ -1,15 +1,19 @@
 from datetime import datetime
 from ipaddress import ip_address
 
+import communityid
 import jsonschema
 import orjson
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
 from streamids.alerts.community import community_id
 from streamids.alerts.ocsf import OCSF_VERSION
 from streamids.alerts.shapes import alert_id, native
 from streamids.errors import StreamidsError
+from streamids.formats.network import protocol_name
 from tests.alerts.traffic import HOST, REMOTE, Deployment, finding, flow, inbound, listing, scan
 
 # Each field's type, from ECS's generated/csv/fields.csv.
@@ -127,3 +131,18 @@ def test_another_producer_s_message_is_named_as_no_alert(message):
 def test_community_id(endpoints, expected):
     names = ("protocol", "src_ip", "dst_ip", "src_port", "dst_port")
     assert community_id(dict(zip(names, endpoints, strict=True))) == expected
+
+
+@given(
+    st.sampled_from([1, 6, 17, 47, 132]),
+    st.sampled_from([4, 6]).flatmap(lambda version: st.tuples(*[st.ip_addresses(v=version).map(str)] * 2)),
+    st.tuples(*[st.integers(0, 20) | st.integers(128, 146) | st.integers(0, 65535)] * 2),
+    st.booleans(),
+)
+def test_community_id_is_that_of_the_reference_library(number, addresses, ports, to_itself):
+    addresses = (addresses[0], addresses[0]) if to_itself else addresses
+    flow = dict(zip(("src_ip", "dst_ip", "src_port", "dst_port"), (*addresses, *ports), strict=True))
+    flow["protocol"] = protocol_name(str(number))
+    number = 58 if number == 1 and ":" in addresses[0] else number
+    endpoints = communityid.FlowTuple(number, *addresses, *(() if number == 47 else ports))
+    assert community_id(flow) == communityid.CommunityID().calc(endpoints)
