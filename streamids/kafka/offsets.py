@@ -1,5 +1,6 @@
 """Where partitions begin and end, and how far a group has got, for many partitions at once."""
 
+import re
 from collections.abc import Collection
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +13,16 @@ from streamids.kafka.failover import through_failover
 from streamids.kafka.snapshots import Bookmark
 
 _FIRST, _END = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
-_FINISHING = ", finishing"
+_FINISHING, _STEP = ", finishing", ", step "
+
+
+class Step(NamedTuple):
+    """A change that a task made between two batches, and that the next owner can make again."""
+
+    position: int
+    """The next offset of the input at that moment."""
+    mark: int
+    """Tells the task what to do."""
 
 
 class Committed(NamedTuple):
@@ -21,14 +31,19 @@ class Committed(NamedTuple):
     """None if something other than a worker set the offset."""
     final_tick_follows: bool = False
     """Its owner runs `--until-end`, and may still write output for the input before this offset."""
+    steps: tuple[Step, ...] = ()
+    """Those since the snapshot."""
 
     @property
     def metadata(self) -> str:
-        return f"{self.bookmark}{_FINISHING * self.final_tick_follows}"
+        steps = "".join(f"{_STEP}{position}:{mark}" for position, mark in self.steps)
+        return f"{self.bookmark}{steps}{_FINISHING * self.final_tick_follows}"
 
     @classmethod
     def parse(cls, offset: int, metadata: str) -> "Committed":
-        return cls(offset, Bookmark.parse(metadata.removesuffix(_FINISHING)), metadata.endswith(_FINISHING))
+        bookmark = Bookmark.parse(metadata.removesuffix(_FINISHING).partition(_STEP)[0])
+        steps = (Step(*map(int, found)) for found in re.findall(rf"{_STEP}(\d+):(\d+)", metadata))
+        return cls(offset, bookmark, metadata.endswith(_FINISHING), tuple(steps) if bookmark else ())
 
 
 def first_offsets(admin: AdminClient, partitions: Collection[Partition]) -> dict[Partition, int]:

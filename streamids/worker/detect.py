@@ -14,6 +14,7 @@ from streamids.pipeline.verdicts import verdict_lines
 from streamids.profiles import activity
 from streamids.profiles.routing import routed
 from streamids.worker.control.client import DETECT as DETECT
+from streamids.worker.control.log import Applied
 from streamids.worker.profiling.partition_count import PartitionCount
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
@@ -21,7 +22,7 @@ from streamids.worker.status import WorkerStatus
 # A partition that had input, but not enough for its next metrics message, sends one after this long.
 REPORT_SECONDS = 5.0
 
-ApplyControl = Callable[[Stream, dict[str, Any], Outbox], bool]
+ApplyControl = Callable[[Stream, dict[str, Any], int | None], Applied]
 
 
 class Detect:
@@ -39,6 +40,7 @@ class Detect:
         self.stream = Stream(settings.stream, *source)
         self._control: dict[str, Any] = {}
         self._unreported_since: float | None = None
+        self.last_step: int | None = None
 
     def publish(self, output: Output, batch: Batch, outbox: Outbox) -> None:
         verdicts = output.verdicts
@@ -69,13 +71,18 @@ class Detect:
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         is_new = not self._control
-        changed = self._apply_control(self.stream, self._control, outbox)
+        applied = self._apply_control(self.stream, self._control, None)
+        # The control topic keeps labelled examples, so how far it was read is enough to learn them again.
+        self.last_step = self._control["offset"] if applied is Applied.EXAMPLES else None
         since = self._unreported_since
         is_due = since is not None and (final or time.monotonic() - since >= REPORT_SECONDS)
-        if is_due or (changed and not is_new):
+        if is_due or (applied is not Applied.NOTHING and not is_new):
             self._send_metrics(self.stream.report(), outbox)
             self._unreported_since = None
-        return changed
+        return applied is Applied.MORE
+
+    def repeat_step(self, mark: int) -> bool:
+        return self._apply_control(self.stream, self._control, mark) is Applied.MORE
 
     def dump(self) -> Saved:
         stream = self.stream

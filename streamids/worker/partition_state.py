@@ -12,6 +12,7 @@ from streamids.worker.restoring import Restored
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.stage import Stage
 from streamids.worker.status import PartitionStatus
+from streamids.worker.steps import Steps
 
 # In a manifest's notes.
 TOPIC_ID = "topic_id"
@@ -44,7 +45,8 @@ class PartitionState:
         self._has_newest_segments = self._is_restored = restored.snapshot is not None
         self._must_snapshot = not (follows_snapshot and self._newest and TOPIC_ID in self._newest.notes)
         self._must_commit = committed.bookmark is None
-        self._unsaved, self._unsaved_since = 0, 0.0
+        self._steps = Steps(self.task, committed.steps if self._is_restored else ())
+        self._unsaved, self._unsaved_since = len(self._steps.taken), time.monotonic()
         self._status_is_stale = True
 
     @property
@@ -60,14 +62,16 @@ class PartitionState:
         """The messages that were answered already, and the new ones."""
         if batch.values and batch.offsets[0] < self.position:
             raise InterruptionError(f"Kafka went back to offset {batch.offsets[0]} of {self.partition}")
-        answered = int(batch.offsets.searchsorted(self._committed))
-        return (_part(batch, slice(answered)), _part(batch, slice(answered, None)))
+        return _cut(batch, self._committed)
+
+    def up_to_next_step(self, answered: Batch) -> tuple[Batch, Batch]:
+        """Repeat the steps that came before these messages, and cut them at the next one."""
+        self._must_snapshot |= self._steps.repeat(int(answered.offsets[0]))
+        position = self._steps.next_to_repeat
+        return _cut(answered, self._committed if position is None else position)
 
     def processed(self, batch: Batch) -> None:
-        if not self._unsaved:
-            self._unsaved_since = time.monotonic()
-        self._unsaved += len(batch.values)
-        self._status_is_stale = True
+        self._add_unsaved(len(batch.values))
         self.pass_over(int(batch.offsets[-1]) + 1)
 
     def pass_over(self, offset: int) -> None:
@@ -78,8 +82,12 @@ class PartitionState:
     def tick(self, outbox: Outbox, final: bool) -> None:
         if not self.is_live:
             return
+        self._must_snapshot |= self._steps.repeat(self.position)
         size, changed = len(outbox.runs), self.task.tick(outbox, final)
-        self._must_snapshot |= changed
+        if self._steps.note(self.position):
+            self._add_unsaved(1)
+            self._must_commit = True
+        self._must_snapshot |= changed or self._steps.are_too_many
         self._must_commit |= len(outbox.runs) > size
         if changed or self._status_is_stale:
             self.status.task, self._status_is_stale = self.task.status(), False
@@ -99,6 +107,7 @@ class PartitionState:
         """Take a snapshot, if there is anything new to keep."""
         if not (self.is_live and (self._unsaved or self._must_snapshot)):
             return
+        self._steps.repeat(self.position)
         saved, newest = self.task.dump(), self._newest
         self._newest = write_snapshot(
             outbox,
@@ -113,7 +122,7 @@ class PartitionState:
             reuses_segments=self._has_newest_segments,
             keeps_history=self._stage.keeps_history,
         )
-        self._unsaved, self._must_snapshot = 0, False
+        self._unsaved, self._must_snapshot, self._steps = 0, False, Steps(self.task, ())
         self._must_commit = self._has_newest_segments = True
 
     def conclude(self, outbox: Outbox, state_topic: str, announces_final_tick: bool) -> Committed | None:
@@ -125,8 +134,19 @@ class PartitionState:
         if not (self._newest and self.is_live and has_news):
             return None
         self._committed, self._announced, self._must_commit = self.position, follows, False
-        return Committed(self.position, self._newest.bookmark, follows)
+        return Committed(self.position, self._newest.bookmark, follows, self._steps.taken)
+
+    def _add_unsaved(self, count: int) -> None:
+        if not self._unsaved:
+            self._unsaved_since = time.monotonic()
+        self._unsaved += count
+        self._status_is_stale = True
 
 
-def _part(batch: Batch, rows: slice) -> Batch:
-    return replace(batch, values=batch.values[rows], offsets=batch.offsets[rows])
+def _cut(batch: Batch, offset: int) -> tuple[Batch, Batch]:
+    """The messages before that offset, and the rest."""
+    row = int(batch.offsets.searchsorted(offset))
+    return (
+        replace(batch, values=batch.values[:row], offsets=batch.offsets[:row]),
+        replace(batch, values=batch.values[row:], offsets=batch.offsets[row:]),
+    )

@@ -34,9 +34,11 @@ class Processing:
             with interruptible(self._settings.kafka, f"read {batch.partition.topic}"):
                 batch = joined(self._settings.kafka, batch)
         answered, new = state.split(batch)
-        if answered.values:
-            yield from self._deliver(state, answered, outbox.scratch())
-            outbox.counts.update(rederived=len(answered.values))
+        while answered.values:
+            with self._blaming_snapshot(state):
+                some, answered = state.up_to_next_step(answered)
+            yield from self._deliver(state, some, outbox.scratch())
+            outbox.counts.update(rederived=len(some.values))
         if new.values:
             state.pass_over(int(new.offsets[0]))
             if not state.has_ticked:

@@ -39,6 +39,17 @@ class KeepsOffsets(Protocol):
         """The input is a new topic of the old name, so its offsets will repeat. Follows `restore`."""
 
 
+@runtime_checkable
+class TakesSteps(Protocol):
+    """A task whose ticks make some changes that need no snapshot, because they can be made again."""
+
+    last_step: int | None
+    """The mark of the change that the last tick made, if it made one. It commits with the position."""
+
+    def repeat_step(self, mark: int) -> bool:
+        """Return True if that was not possible, and the state needs a snapshot."""
+
+
 @dataclass(frozen=True)
 class Stage:
     name: str

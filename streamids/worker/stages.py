@@ -8,14 +8,13 @@ from streamids.kafka.batches import Partition, partitions_of
 from streamids.kafka.clients import new_admin, new_consumer
 from streamids.kafka.interruptions import interruptible
 from streamids.kafka.offsets import committed_offsets, end_offsets
-from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.topics import ACTIVITY, REJECTS, SUMMARIES, VERDICTS, partition_counts
 from streamids.pipeline.stream import Stream
 from streamids.worker.alert import ALERT, Alerting
 from streamids.worker.control.client import DETECT, PROFILE
 from streamids.worker.control.events import Event
-from streamids.worker.control.log import ControlLog
+from streamids.worker.control.log import Applied, ControlLog
 from streamids.worker.detect import Detect
 from streamids.worker.labels.stage import label_stage
 from streamids.worker.profiling.partition_count import PartitionCount
@@ -73,9 +72,9 @@ class Stages:
     def catch_up_on_control(self) -> None:
         self._control.catch_up()
 
-    def _apply_control(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
+    def _apply_control(self, stream: Stream, state: dict[str, Any], until: int | None) -> Applied:
         with interruptible(self._kafka, "read control events"):
-            return self._control.apply(stream, state, outbox)
+            return self._control.apply(stream, state, until)
 
     def _alert_events(self, state: dict[str, Any]) -> list[Event]:
         with interruptible(self._kafka, "read control events"):

@@ -1,12 +1,22 @@
 import random
 import time
 
+import numpy as np
 from confluent_kafka import TopicPartition
+from hypothesis import given
+from hypothesis import strategies as st
 
 from streamids.formats.records import BENIGN
+from streamids.kafka.offsets import Committed, Step
+from streamids.kafka.snapshots import Bookmark
+from streamids.pipeline.settings import StreamSettings
+from streamids.pipeline.snapshot import decode
+from streamids.pipeline.stream import Stream
 from streamids.synthetic.scenarios import demo, quiet
+from streamids.synthetic.zeek import zeek_lines
+from streamids.worker.control.client import model_history
 from streamids.worker.control.overview import read_overview
-from tests.control.site import Site, unlabelled
+from tests.control.site import Site, same_weights, unlabelled
 
 TRAFFIC = quiet(3000)
 
@@ -143,3 +153,31 @@ def test_a_row_of_the_users_own_table_is_read_again_as_it_was_the_first_time(dep
     (lesson,) = site.lessons()
     assert lesson["example"]["layout"] == site.metrics()["layout"]
     assert lesson["example"]["features"] == {"size": 3, "wait": None, "zone": "7"}
+
+
+def test_labels_cost_no_snapshot_and_are_learnt_again_in_their_places_after_a_crash(deployment):
+    site, stream = Site(deployment), Stream(StreamSettings(), deployment.topic("flows"), 0)
+    site.start()
+    # One label falls inside a chunk, and the last two at the very offset that was committed.
+    for count, (start, end) in enumerate([(0, 2450), (2450, 2700), (2700, 2700)], 1):
+        if flows := zeek_lines(unlabelled(TRAFFIC[start:end])):
+            site.feed(TRAFFIC[start:end])
+            stream.consume(flows, np.arange(start, end))
+        deployment.produce("labels", [{"id": site.id(0, 2400 + count), "label": "attack"}])
+        site.until(lambda count=count: site.metrics()["cumulative"]["labels"] == count)
+        stream.teach(site.lessons()[-1:])
+    site.worker.kill()
+    assert [each.offset for (each,) in model_history(deployment.settings).values()] == [0]
+
+    site.start()
+    site.feed(TRAFFIC[2700:])
+    stream.consume(zeek_lines(unlabelled(TRAFFIC[2700:])), np.arange(2700, 3000))
+    assert same_weights(site.weights(), decode(stream.dump())["lanes"][0]["model"]["detector"])
+    assert site.metrics()["cumulative"]["labels"] == 3
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 2**63 - 1)] * 2), max_size=64), st.booleans())
+def test_steps_fit_an_offsets_metadata(steps, is_finishing):
+    committed = Committed(7, Bookmark(3, 0, 12), is_finishing, tuple(Step(*step) for step in steps))
+    assert len(committed.metadata) <= 4096
+    assert Committed.parse(7, committed.metadata) == committed

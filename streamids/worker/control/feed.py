@@ -17,7 +17,7 @@ from streamids.worker.control.events import EVENTS, Event
 log = logging.getLogger(__name__)
 
 _IN_MEMORY = 2000
-# Each step of `end` costs a snapshot of every partition, so examples are gathered for this long first.
+# Every partition trains at each step of `end`, so examples are gathered for this long first.
 _EXAMPLE_SECONDS = 2.0
 
 
@@ -53,17 +53,26 @@ class ControlFeed:
 
     def between(self, start: int, end: int) -> Iterator[tuple[int, Event]]:
         """Events with their offsets."""
+        if start >= end:
+            return
+        # After a crash, every partition asks for the same few events, a step at a time.
+        if start < self._remembered_from and self._received - start <= _IN_MEMORY:
+            self._recent.extendleft(reversed(list(self._stored(start, self._remembered_from))))
+            self._remembered_from = start
         if start < (stored_end := min(end, self._remembered_from)):
-            with (
-                interruptible(self._settings, "read control events"),
-                TopicReader(self._settings, self._reader.topic) as older,
-            ):
-                older.seek({0: start})
-                yield from read_events(older.to_end({0: stored_end}))
+            yield from self._stored(start, stored_end)
         yield from [(offset, event) for offset, event in self._recent if start <= offset < end]
 
     def close(self) -> None:
         self._reader.close()
+
+    def _stored(self, start: int, end: int) -> Iterator[tuple[int, Event]]:
+        with (
+            interruptible(self._settings, "read control events"),
+            TopicReader(self._settings, self._reader.topic) as older,
+        ):
+            older.seek({0: start})
+            yield from read_events(older.to_end({0: end}))
 
     def _start_at_end(self) -> None:
         self.end = self._received = self._remembered_from = self._reader.bounds(0)[1]

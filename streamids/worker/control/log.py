@@ -3,13 +3,13 @@
 import logging
 import threading
 from collections.abc import Iterable
+from enum import Enum, auto
 from itertools import groupby, islice
 from typing import Any, cast
 
 from streamids.errors import StreamidsError
 from streamids.kafka.batches import Partition
 from streamids.kafka.interruptions import InterruptionError, interruptible
-from streamids.kafka.outbox import Outbox
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.snapshots import Bookmark, Saved, UnusableSnapshotError
@@ -33,6 +33,13 @@ log = logging.getLogger(__name__)
 _EXAMPLES_AT_ONCE = 500
 
 
+class Applied(Enum):
+    NOTHING = auto()
+    EXAMPLES = auto()
+    """Labelled examples, and no other event."""
+    MORE = auto()
+
+
 class ControlLog:
     """The detect stage and the alert stage use it from different threads."""
 
@@ -50,23 +57,21 @@ class ControlLog:
         with self._lock:
             self._feed.catch_up()
 
-    def apply(self, stream: Stream, state: dict[str, Any], outbox: Outbox) -> bool:
-        """Bring a stream up to date, and return whether it changed.
+    def apply(self, stream: Stream, state: dict[str, Any], until: int | None) -> Applied:
+        """Apply the events before the offset `until`, or all.
 
         `state` is kept with the stream's snapshot, and is empty for a new stream. It holds `offset`,
         the next event to apply, and `refused`, the last import or rollback that failed here.
         """
         with self._lock:
-            return self._apply(stream, state)
+            return self._apply(stream, state, until)
 
-    def _apply(self, stream: Stream, state: dict[str, Any]) -> bool:
-        is_new, start = self._advance(state, str(_name(stream)))
-        if start == self._feed.end:
-            return is_new
-        changed = is_new
-        events = self._feed.between(start, self._feed.end)
+    def _apply(self, stream: Stream, state: dict[str, Any], until: int | None) -> Applied:
+        is_new, start = self._advance(state, str(_name(stream)), until)
+        applied = Applied.MORE if is_new else Applied.NOTHING
+        events = self._feed.between(start, state["offset"])
         for are_examples, run in groupby(events, lambda placed: isinstance(placed[1], Teach)):
-            changed = True
+            applied = Applied.EXAMPLES if are_examples and applied is Applied.NOTHING else Applied.MORE
             if are_examples:
                 _teach(stream, run, count=not is_new)
                 continue
@@ -76,21 +81,21 @@ class ControlLog:
                 elif not is_new and (cause := self._adopt(stream, offset, event)):
                     log.error("%s keeps its model, as the %s failed: %s", _name(stream), event.kind, cause)
                     state["refused"] = {"offset": offset, "cause": cause}
-        return changed
+        return applied
 
     def alert_events(self, state: dict[str, Any]) -> list[Event]:
         """The rules and labels of findings that have come since `state`, which is as in `apply`."""
         with self._lock:
             _, start = self._advance(state, "the alert stage")
-            events = self._feed.between(start, self._feed.end) if start < self._feed.end else ()
+            events = self._feed.between(start, self._feed.end)
             return [event for _, event in events if isinstance(event, Allow | Revoke | FindingLabel)]
 
     def close(self) -> None:
         self._feed.close()
 
-    def _advance(self, state: dict[str, Any], reader: str) -> tuple[bool, int]:
-        """Move `state` to the feed's end. Return whether it was empty, and where it was."""
-        if state.get("offset", 0) > self._feed.end:
+    def _advance(self, state: dict[str, Any], reader: str, until: int | None = None) -> tuple[bool, int]:
+        """Move `state` to `until`, or to the feed's end. Return whether it was empty, and where it was."""
+        if max(state.get("offset", 0), until or 0) > self._feed.end:
             self._feed.catch_up()  # the last owner was ahead of us
         # Earlier releases stored no id, and not every broker gives one.
         topic_id = self._feed.topic_id
@@ -99,7 +104,8 @@ class ControlLog:
             log.warning("The control topic was made again: %s reads it from its start", reader)
             state.clear()
         is_new, start = not state, state.get("offset", 0)
-        state.update(offset=self._feed.end, topic_id=topic_id)
+        end = self._feed.end if until is None else max(start, min(until, self._feed.end))
+        state.update(offset=end, topic_id=topic_id)
         return is_new, start
 
     def _adopt(self, stream: Stream, offset: int, event: Adopt) -> str | None:
