@@ -8,7 +8,9 @@ import re
 import signal
 import sys
 from collections.abc import Iterator
+from functools import cache
 from ipaddress import ip_address
+from operator import attrgetter
 from typing import Any
 
 import dpkt
@@ -16,7 +18,7 @@ import orjson
 from nfstream import NFPlugin, NFStreamer
 
 _TCP, _ICMP = 6, (1, 58)
-_FLAGS = ("fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr")
+_FLAGS = attrgetter("fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr")
 _DNS_PORTS = {53, 5353, 5355}
 _REQUEST = re.compile(rb"([A-Z]{3,10}) ([!-~]{1,2000}) HTTP/1\.[01]\r\n")
 _HOST = re.compile(rb"\r\nhost:[ \t]*([!-~]+)", re.I)
@@ -39,7 +41,7 @@ class _Details(NFPlugin):  # type: ignore[misc]
 
     def on_init(self, packet: Any, flow: Any) -> None:
         kept = flow.udps
-        kept.names, kept.queries = [], {}
+        kept.names, kept.queries, kept.flags = [], {}, {"src": 0, "dst": 0}
         kept.icmp = list(packet.ip_packet[packet.ip_size - packet.transport_size :][:2])
         # A capture, or a flow after a time-out, may begin with a packet from the server.
         from_service = packet.src_port < 1024 <= packet.dst_port
@@ -47,6 +49,8 @@ class _Details(NFPlugin):  # type: ignore[misc]
         self.on_update(packet, flow)
 
     def on_update(self, packet: Any, flow: Any) -> None:
+        # NFStream's own statistics have the flags too, but it copies them all for each packet.
+        flow.udps.flags["dst" if packet.direction else "src"] |= _as_number(_FLAGS(packet))
         if not packet.payload_size:
             return
         payload = packet.ip_packet[packet.ip_size - packet.payload_size : packet.ip_size]
@@ -58,6 +62,11 @@ class _Details(NFPlugin):  # type: ignore[misc]
             # Only a proxy is told the host in the target. A path can hold secrets, so it is left out.
             target["uri"] = re.sub(r"^(\w+://)?(?:[^/@]*@)?([^/?#]*).*", r"\1\2", request[2].decode())
             flow.udps.names.append({"pcap_record": "http", "time": packet.time / 1000, **target})
+
+
+@cache
+def _as_number(flags: tuple[int, ...]) -> int:
+    return sum(flag << bit for bit, flag in enumerate(flags))
 
 
 def _note_dns(payload: bytes, time: float, kept: Any) -> None:
@@ -85,9 +94,7 @@ def _records(flow: Any) -> Iterator[dict[str, Any]]:
         sent = f"{theirs}2{other}"
         ends |= {f"{ours}_{part}": getattr(flow, f"{theirs}_{part}") for part in ("ip", "port")}
         counts |= {f"{ours}_{unit}": getattr(flow, f"{sent}_{unit}") for unit in ("bytes", "packets")}
-        counts[f"{ours}_flags"] = sum(
-            1 << bit for bit, flag in enumerate(_FLAGS) if getattr(flow, f"{sent}_{flag}_packets")
-        )
+        counts[f"{ours}_flags"] = flow.udps.flags[theirs]
     if flow.protocol in _ICMP:
         ends["src_port"], ends["dst_port"] = [*flow.udps.icmp, None, None][:2]
     application = "unknown" if flow.application_is_guessed else flow.application_name.split(".")[0].lower()
@@ -109,7 +116,7 @@ def main(path: str) -> None:
     output, sys.stdout = sys.stdout.buffer, sys.stderr  # NFStream prints its warnings
     signal.signal(signal.SIGCHLD, _stop_if_meter_died)
     # Mode 1 counts bytes from the IP header, as Zeek and NetFlow do. One meter keeps the order repeatable.
-    for flow in NFStreamer(path, accounting_mode=1, n_meters=1, statistical_analysis=True, udps=_Details()):
+    for flow in NFStreamer(path, accounting_mode=1, n_meters=1, udps=_Details()):
         output.writelines(orjson.dumps(record) + b"\n" for record in _records(flow))
     output.flush()
 
