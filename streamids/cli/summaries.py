@@ -68,7 +68,7 @@ def note_unfinished_warm_up(summary: dict[str, Any]) -> None:
         if model["warm_up"] < 1:
             remedy = "labelled records" if model.get("needs_labels") else "more traffic, or --baseline FILE"
             note(
-                f"Warm-up reached {model['warm_up']:.0%}, so the {layout} records were not checked: "
+                f"Warm-up reached {model['warm_up']:.0%}, so the {layout} records were not checked by the model: "
                 f"{summary['detector']} needs {remedy}."
             )
 

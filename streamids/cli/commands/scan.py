@@ -114,7 +114,8 @@ def command(
             summaries.print_summary(summary)
         for caution in cautions:
             note(caution)
-        summaries.note_unfinished_warm_up(summary)
+        if summary["verdicts"]:
+            summaries.note_unfinished_warm_up(summary)
         # Last, so that a run that fails anywhere is done again, and no alert goes unseen.
         if state_file:
             state.save(state_file, summary["verdicts"])
