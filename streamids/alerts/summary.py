@@ -60,7 +60,7 @@ class Summariser:
         return summaries
 
     def status(self) -> dict[str, Any]:
-        return {**self._silencer.status(), "warm_up_digest": self._warm_up.status()}
+        return {**self._silencer.status(), "warm_up_digest": self._warm_up.status}
 
     def dump(self) -> dict[str, Any]:
         return {

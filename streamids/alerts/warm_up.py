@@ -14,6 +14,7 @@ _LISTED = 8
 class WarmUpDigest:
     def __init__(self, state: dict[str, Any] | None = None) -> None:
         self.state: dict[str, Any] = state or {"flows": 0, "unanswered": 0}
+        self.status = self._digest()
 
     def add(self, flows: Flows) -> None:
         parts = (
@@ -30,8 +31,9 @@ class WarmUpDigest:
             "sources": self._with("sources", flows.source, True),
             "failing_sources": self._with("failing_sources", flows.source, flows.unanswered),
         }
+        self.status = self._digest()
 
-    def status(self) -> dict[str, Any] | None:
+    def _digest(self) -> dict[str, Any] | None:
         state = self.state
         if not state["flows"]:
             return None

@@ -21,6 +21,8 @@ from streamids.worker.status import WorkerStatus
 
 # A partition that had input, but not enough for its next metrics message, sends one after this long.
 REPORT_SECONDS = 5.0
+# Beyond this many, memory counts for more than the millisecond that compacting adds to a batch.
+_MANY_PARTITIONS = 64
 
 ApplyControl = Callable[[Stream, dict[str, Any], int | None], Applied]
 
@@ -56,7 +58,8 @@ class Detect:
         outbox.send_in_order(self._topic(topics.VERDICTS), self._source, verdict_lines(verdicts))
         for summary in output.summaries:
             outbox.send(self._topic(topics.SUMMARIES), summary, partition=0)
-        is_backlog = self._status.partitions[DETECT][self._source].lag > len(batch.values)
+        held = self._status.partitions[DETECT].values()
+        is_backlog = sum(each.lag for each in held) > self._settings.batch_records
         for each in output.activity:
             placed = each._replace(is_backlog=is_backlog, last_offset=int(batch.offsets[-1]))
             for number, part in routed(placed, self._profile_partitions.value).items():
@@ -68,6 +71,8 @@ class Detect:
         self._send_metrics(output.metrics, outbox)
         if output.metrics or self._unreported_since is None:
             self._unreported_since = time.monotonic()
+        if len(held) > _MANY_PARTITIONS:
+            self.stream.compact()
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         is_new = not self._control
