@@ -68,8 +68,8 @@ def note_unfinished_warm_up(summary: dict[str, Any]) -> None:
         if model["warm_up"] < 1:
             remedy = "labelled records" if model.get("needs_labels") else "more traffic, or --baseline FILE"
             note(
-                f"Warm-up reached {model['warm_up']:.0%}, so the {layout} records were not checked by the model: "
-                f"{summary['detector']} needs {remedy}."
+                f"Warm-up reached {model['warm_up']:.0%}, so the {layout} records were not checked "
+                f"by the model: {summary['detector']} needs {remedy}."
             )
 
 
