@@ -9,15 +9,11 @@ from numpy.typing import NDArray
 from streamids.alerts.fields import MAX_TEXT, PORTED_PROTOCOLS
 from streamids.alerts.groups import Places, group, mix
 from streamids.alerts.scored import Scored
+from streamids.formats.gathering import gather, row_numbers
 from streamids.formats.records import FLOW, RECORD_COLUMNS
 
 _PROBE_PACKETS = 3
 _TABLE_CATEGORIES = 3
-
-
-def row_numbers(rows: Places) -> pl.Series:
-    """Polars gathers by these at once, where any other type goes through a query."""
-    return pl.Series(rows.astype(np.uint32))
 
 
 class Attribute:
@@ -25,8 +21,7 @@ class Attribute:
 
     def __init__(self, parts: Sequence[pl.Series], size: int, join: Callable[[list[str]], str] = " ".join):
         self._parts, self._join = [part for part in parts if part.null_count() < size], join
-        hashes = (part.to_frame().hash_rows().to_numpy() for part in self._parts)
-        self.hashes = mix(np.zeros(size, np.uint64), *hashes)
+        self.hashes = mix(np.zeros(size, np.uint64), *(part.hash().to_numpy() for part in self._parts))
         self.known = np.full(size, any(not part.has_nulls() for part in self._parts))
         for part in () if self.known.all() else self._parts:
             self.known |= part.is_not_null().to_numpy()
@@ -51,7 +46,7 @@ class Flows:
         frame = scored.frame
         if not self.addressed:  # a table can be very wide, and its numbers are not needed here
             frame = frame[:, [name for name, kind in frame.schema.items() if kind != pl.Float64]]
-        self.records = records = frame[row_numbers(rows)]
+        self.records = records = gather(frame, rows)
         self.size = len(rows)
         self.turned = _turned(records) if self.addressed else records[["likely_class"]]
         self.source, self.target = self._attribute("src_ip"), self._attribute("dst_ip")

@@ -8,9 +8,9 @@ import numpy as np
 from streamids.alerts.aggregate import DRIVERS, SAMPLES
 from streamids.alerts.assignment import Anomalies
 from streamids.alerts.fields import MAX_TEXT
-from streamids.alerts.flows import row_numbers
 from streamids.alerts.groups import Groups, group, largest, mix, rank_within
 from streamids.alerts.scored import Scored
+from streamids.formats.gathering import gather
 from streamids.formats.records import FLOW_COLUMNS
 
 # Beyond one for each group.
@@ -41,7 +41,7 @@ def draw_samples(scored: Scored, anomalies: Anomalies, groups: Groups) -> list[l
     samples: list[list[dict[str, Any]]] = [[] for _ in groups.sizes]
     explained = scored.evidence(anomalies.rows[chosen].tolist())
     columns = _OF_ANY_RECORD + _OF_A_FLOW * anomalies.flows.addressed
-    shown = records[:, columns][row_numbers(chosen)].to_dicts()
+    shown = gather(records[:, columns], chosen).to_dicts()
     for row, flow, evidence in zip(chosen, shown, explained, strict=True):
         samples[owner[row]].append(
             {
