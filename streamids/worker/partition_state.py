@@ -94,11 +94,17 @@ class PartitionState:
         self.has_ticked = True
         self.had_final_tick |= final
 
-    def snapshot_urgency(self, settings: WorkerSettings, sharing: int) -> float:
-        """1 or more once a snapshot is due. `sharing` partitions would all have to catch up after a crash."""
+    @property
+    def snapshot_size(self) -> int:
+        return self._newest.size if self._newest else 0
+
+    def snapshot_urgency(self, settings: WorkerSettings, sharing: int, largest: int) -> float:
+        """1 or more once a snapshot is due. `sharing` partitions would all have to catch up after a crash,
+        and `largest` is the size of their largest snapshot."""
         if not (self._unsaved and self._newest and self.is_live):
             return 0.0
-        affordable = self._newest.size / _SNAPSHOT_BYTES_PER_RECORD
+        # The first is of an empty task, and says nothing of what the next will cost.
+        affordable = (self._newest.size if self._newest.older else largest) / _SNAPSHOT_BYTES_PER_RECORD
         records = min(settings.snapshot_records, max(settings.snapshot_records / sharing, affordable))
         waited = time.monotonic() - self._unsaved_since
         return max(self._unsaved / records, waited / settings.snapshot_seconds)

@@ -52,7 +52,8 @@ class Processing:
 
     def save_those_due(self, states: list[PartitionState], outbox: Outbox) -> None:
         deadline = time.monotonic() + _SNAPSHOT_SECONDS
-        urgency = {state: state.snapshot_urgency(self._settings, len(states)) for state in states}
+        largest = max((state.snapshot_size for state in states), default=0)
+        urgency = {state: state.snapshot_urgency(self._settings, len(states), largest) for state in states}
         for state in sorted(urgency, key=urgency.__getitem__, reverse=True):
             if urgency[state] < 1 or time.monotonic() > deadline:
                 break
