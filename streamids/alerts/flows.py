@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from streamids.alerts.fields import MAX_TEXT, PORTED_PROTOCOLS
 from streamids.alerts.groups import Places, group, mix
 from streamids.alerts.scored import Scored
-from streamids.formats.gathering import gather, row_numbers
 from streamids.formats.records import FLOW, RECORD_COLUMNS
+from streamids.formats.row_picking import gather, row_numbers
 
 _PROBE_PACKETS = 3
 _TABLE_CATEGORIES = 3

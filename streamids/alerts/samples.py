@@ -10,8 +10,8 @@ from streamids.alerts.assignment import Anomalies
 from streamids.alerts.fields import MAX_TEXT
 from streamids.alerts.groups import Groups, group, largest, mix, rank_within
 from streamids.alerts.scored import Scored
-from streamids.formats.gathering import gather
 from streamids.formats.records import FLOW_COLUMNS
+from streamids.formats.row_picking import gather
 
 # Beyond one for each group.
 _EXTRA_PER_BATCH = 48

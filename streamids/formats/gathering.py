@@ -1,19 +1,48 @@
-"""Picks rows on the calling thread.
+"""Small batches of flows joined into larger ones, as each later stage has a fixed cost for a batch."""
 
-Indexing a whole frame goes through Polars' thread pool. On one core, a batch would then wait there
-for whichever query the profile stage is running.
-"""
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+
+from streamids.formats.records import FLOW, Parsed, Records
+
+ENOUGH_RECORDS = 30_000
 
 
-def row_numbers(rows: ArrayLike) -> pl.Series:
-    """Polars gathers by these at once, where any other type is first checked by a query."""
-    return pl.Series(np.asarray(rows, np.uint32))
+def gathered(batches: Iterable[Parsed]) -> Iterator[Parsed]:
+    """For batches from `read_files`. A table's pass as they are, as its columns may vary by file.
+
+    Rejects lose their bytes, which may be many.
+    """
+    held: list[Parsed] = []
+    size = 0
+    for parsed in batches:
+        is_table = any(records.layout != FLOW for records in parsed.records)
+        if not is_table:
+            held.append(replace(parsed, rejects=[replace(bad, raw=None) for bad in parsed.rejects]))
+            size += sum(each.frame.height for each in parsed.records) + parsed.skipped + len(parsed.rejects)
+        if held and (is_table or size >= ENOUGH_RECORDS):
+            yield _joined(held)
+            held, size = [], 0
+        if is_table:
+            yield parsed
+    if held:
+        yield _joined(held)
 
 
-def gather(frame: pl.DataFrame, rows: ArrayLike) -> pl.DataFrame:
-    numbers = row_numbers(rows)
-    return pl.DataFrame([column[numbers] for column in frame.get_columns()])
+def _joined(batches: list[Parsed]) -> Parsed:
+    flows = _stacked(records.frame for parsed in batches for records in parsed.records)
+    return Parsed(
+        [] if flows is None else [Records(FLOW, flows)],
+        [reject for parsed in batches for reject in parsed.rejects],
+        sum(parsed.skipped for parsed in batches),
+        tuple(note for parsed in batches for note in parsed.notes),
+        _stacked(parsed.names for parsed in batches),
+        _stacked(parsed.open_connections for parsed in batches),
+    )
+
+
+def _stacked(frames: Iterable[pl.DataFrame | None]) -> pl.DataFrame | None:
+    present = [frame for frame in frames if frame is not None]
+    return pl.concat(present, rechunk=True) if present else None
