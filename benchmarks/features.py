@@ -28,7 +28,7 @@ def seconds_per_batch(flows: pl.DataFrame, size: int) -> float:
     features, times = FlowFeatures(FeatureSettings()), []
     for batch in flows.head(size * 200).iter_slices(size):
         began = time.process_time()
-        features.derive(batch)
+        features.advance(batch)
         times.append(time.process_time() - began)
     return float(np.median(times))
 
@@ -64,7 +64,7 @@ def memory(sources: int) -> None:
     print("\ndistinct sources   resident MB   snapshot MB")
     for seen in range(BATCH, sources + 1, BATCH):
         addresses = dotted((11 << 24) + np.arange(seen - BATCH, seen))
-        features.derive(template.with_columns(src_ip=addresses, time=pl.col("time") + seen / BATCH))
+        features.advance(template.with_columns(src_ip=addresses, time=pl.col("time") + seen / BATCH))
         if seen % max(sources // 5 // BATCH * BATCH, BATCH) == 0:
             resident, stored = process.memory_info().rss, len(snapshot.encode(features.dump()))
             print(f"{seen:16,}{resident / 1e6:14.0f}{stored / 1e6:14.2f}")
