@@ -20,6 +20,7 @@ from streamids.features.packing import Packed, from_snapshot, is_sparse, pack, u
 from streamids.features.settings import FeatureSettings
 from streamids.features.space import HOSTS, Features
 from streamids.features.traits import CATEGORIES, Keys, TraitReader
+from streamids.formats.gathering import row_numbers
 from streamids.formats.words import Words
 
 __all__ = ["FlowFeatures", "describe", "stateless"]
@@ -65,7 +66,7 @@ class FlowFeatures:
             [Words(names, codes[feature]) for feature, names in CATEGORIES.items()],
             np.column_stack([named.client, named.server]),
             [
-                _DIRECTIONS[pl.Series(codes["direction"].astype(np.uint32))],
+                _DIRECTIONS[row_numbers(codes["direction"])],
                 pl.Series("failed", named.failed > 0),
                 pl.Series("reply", named.reply > 0),
             ],

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamids.detectors.contract import CHUNK
+from streamids.formats.gathering import gather
 from streamids.formats.records import FLOW_COLUMNS
 from streamids.pipeline.model import Model, Tested
 
@@ -46,7 +47,7 @@ class LabelRequests:
             return []
         in_batch = [place - tested.carried for place in chosen if place >= tested.carried]
         flows = [dict(earlier[place]) for place in chosen if place < tested.carried]
-        flows += shown[pl.Series(in_batch, dtype=pl.UInt32)].to_dicts()
+        flows += gather(shown, in_batch).to_dicts()
         examples, requests = model.examples(tested.rows.take(np.array(chosen))), []
         for place, flow, example in zip(chosen, flows, examples, strict=True):
             requests.append(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from streamids.alerts.scored import Evidence, Scored
 from streamids.alerts.summary import Summariser
+from streamids.formats.gathering import gather
 from streamids.formats.records import UNKNOWN, Layout
 from streamids.metrics.prequential import Prequential
 from streamids.pipeline.label_requests import LabelRequests
@@ -108,7 +109,7 @@ class LayoutPipeline:
 
     def _evidence(self, tested: Tested, positions: pl.DataFrame, places: Sequence[int]) -> list[Evidence]:
         rows = tested.rows.take(np.asarray(places, np.intp) + tested.carried)
-        ids = starmap(self._id, positions[pl.Series(places, dtype=pl.UInt32)].iter_rows())
+        ids = starmap(self._id, gather(positions, places).iter_rows())
         return [
             {"id": id, "example": example, "drivers": drivers}
             for id, example, drivers in zip(

@@ -15,6 +15,7 @@ from streamids.detectors.contract import CHUNK, FitsAtOnce, NamesFamilies, Score
 from streamids.errors import StreamidsError
 from streamids.features.encoder import Encoder
 from streamids.features.space import NO_CLASS, Features, Rows
+from streamids.formats.gathering import row_numbers
 from streamids.formats.records import UNKNOWN, Layout
 from streamids.pipeline.labelled_examples import LabelledExample, example_key
 from streamids.pipeline.settings import StreamSettings
@@ -90,7 +91,7 @@ class Model:
     def class_names(self, codes: NDArray[np.int32]) -> pl.Series:
         classes = self.encoder.classes
         names = pl.Series([None, *map(classes.name, range(codes.max(initial=NO_CLASS) + 1))], dtype=pl.String)
-        return names[pl.Series((codes + 1).astype(np.uint32))]
+        return names[row_numbers(codes + 1)]
 
     def examples(self, rows: Rows) -> list[Example]:
         return [{"layout": self.layout.name, "features": named} for named in self.encoder.named(rows)]
