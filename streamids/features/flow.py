@@ -20,7 +20,7 @@ from streamids.features.packing import Packed, from_snapshot, is_sparse, pack, u
 from streamids.features.settings import FeatureSettings
 from streamids.features.space import HOSTS, Features
 from streamids.features.traits import CATEGORIES, Keys, TraitReader
-from streamids.formats.gathering import row_numbers
+from streamids.formats.row_picking import row_numbers
 from streamids.formats.words import Words
 
 __all__ = ["FlowFeatures", "describe", "stateless"]

@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamids.detectors.contract import CHUNK
-from streamids.formats.gathering import gather
 from streamids.formats.records import FLOW_COLUMNS
+from streamids.formats.row_picking import gather
 from streamids.pipeline.model import Model, Tested
 
 # Records without times count this many to the hour.

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from streamids.alerts.scored import Evidence, Scored
 from streamids.alerts.summary import Summariser
-from streamids.formats.gathering import gather
 from streamids.formats.records import UNKNOWN, Layout
+from streamids.formats.row_picking import gather
 from streamids.metrics.prequential import Prequential
 from streamids.pipeline.label_requests import LabelRequests
 from streamids.pipeline.labelled_examples import LabelledExample

@@ -15,8 +15,8 @@ from streamids.detectors.contract import CHUNK, FitsAtOnce, NamesFamilies, Score
 from streamids.errors import StreamidsError
 from streamids.features.encoder import Encoder
 from streamids.features.space import NO_CLASS, Features, Rows
-from streamids.formats.gathering import row_numbers
 from streamids.formats.records import UNKNOWN, Layout
+from streamids.formats.row_picking import row_numbers
 from streamids.pipeline.labelled_examples import LabelledExample, example_key
 from streamids.pipeline.settings import StreamSettings
 
