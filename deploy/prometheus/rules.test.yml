@@ -42,6 +42,19 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, topic: bad}
       exp_annotations: {summary: Lag on bad is high and not falling.}
+- name: StreamidsProfilesBehind
+  interval: 1m
+  input_series:
+  - {series: 'streamids_profile_lag{partition="0"}', values: 0+500x40}
+  alert_rule_test:
+  - alertname: StreamidsProfilesBehind
+    eval_time: 10m
+    exp_alerts: []
+  - alertname: StreamidsProfilesBehind
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations: {summary: "Host profiles are behind and not catching up, so findings are late."}
 - name: StreamidsSensorSilent
   interval: 1m
   input_series:

@@ -20,6 +20,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "Lag on {{ $labels.topic }} is high and not falling."}
 
+      - alert: StreamidsProfilesBehind
+        expr: sum(streamids_profile_lag) > 1000 and deriv(sum(streamids_profile_lag)[15m:1m]) >= 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Host profiles are behind and not catching up, so findings are late."}
+
       - alert: StreamidsSensorSilent
         expr: >-
           sum by (topic) (increase(streamids_partition_messages_total[15m])) == 0

@@ -6,6 +6,7 @@ from streamids.kafka import topics
 from streamids.kafka.background import in_background
 from streamids.kafka.reader import BRIEF, TopicReader
 from streamids.kafka.settings import KafkaSettings
+from streamids.profiles.domains import popular_domains
 from streamids.web.feeds import FEEDS, add_all
 from streamids.web.picture import Picture
 from streamids.worker.profiling.copy import ProfileCopy
@@ -19,11 +20,16 @@ def read_once(settings: KafkaSettings) -> Picture:
                 with picture.lock:
                     add_all(picture, name, page)
 
+    def read_profiles() -> None:
+        with copy.open() as reader:
+            copy.catch_up(reader)
+
     picture, copy = Picture(), ProfileCopy(settings)
+    copying = in_background("profiles", read_profiles)
     # The triage topic has the labels that the worker accepted.
     jobs = [in_background(name, partial(read, name)) for name in (topics.ALERTS, topics.TRIAGE)]
-    with copy.open() as reader:
-        copy.catch_up(reader)
+    popular_domains(None)  # the join needs them, and Kafka is being waited for anyway
+    copying.result()
     picture.profiles = list(copy.profiles.by_site())
     for job in jobs:
         job.result()

@@ -79,6 +79,7 @@ def test_each_role_can_do_its_work_over_scram_and_tls(deployment, tmp_path):
         run("worker", "--until-end")
     with acting_as("analyst", deployment):
         assert len(run("tail", "verdicts", "--json", "--until-end").stdout.splitlines()) == 300
+        run("host", "10.0.0.1")
         assert "1 taught" in run("model", "show").stdout
         assert "lacks an ACL" in run("model", "freeze", check=False).stderr
     with acting_as("operator", deployment):

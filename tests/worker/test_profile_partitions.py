@@ -14,7 +14,19 @@ from streamids.worker.profiling.messages import decode, encode
 from streamids.worker.profiling.partition_count import PartitionCount
 from streamids.worker.profiling.stage import Profiling
 from streamids.worker.settings import WorkerSettings
-from tests.findings.records import DOMAIN, HOUR, Hunt, activity_of, browsing, conn, every, lookup, tls
+from tests.findings.records import (
+    DAY,
+    DOMAIN,
+    HOUR,
+    SERVER,
+    Hunt,
+    activity_of,
+    browsing,
+    conn,
+    every,
+    lookup,
+    tls,
+)
 
 SETTINGS = WorkerSettings()
 ACTIVITY = SETTINGS.kafka.topic("internal.activity")
@@ -28,15 +40,16 @@ def no_waiting(monkeypatch):
         done.set_result(work())
         return done
 
-    monkeypatch.setattr("streamids.worker.profiling.rounds.in_background", at_once)
+    monkeypatch.setattr("streamids.worker.profiling.joint_search.in_background", at_once)
     monkeypatch.setattr("streamids.findings.hunter.pause_after", lambda _seconds: 0)
+    monkeypatch.setattr("streamids.worker.profiling.stage._AFTER_BACKLOG", 0)
 
 
 class Stage:
     """Logs, tasks, snapshots and committed offsets. Each step is one transaction."""
 
-    def __init__(self, count, settings=SETTINGS):
-        self.settings, self.published = settings, []
+    def __init__(self, count):
+        self.published = []
         self.logs, self.tasks, self.saved, self.offsets = [], [], [], []
         self.grow(count)
 
@@ -51,13 +64,15 @@ class Stage:
         for number in range(count):
             self.crash(number)
 
-    def crash(self, number):
-        count = PartitionCount(self.settings.kafka)
+    def crash(self, number, is_new_topic=False):
+        count = PartitionCount(SETTINGS.kafka)
         count.value = len(self.logs)
-        task = self.tasks[number] = Profiling(self.settings, count, Partition(ACTIVITY, number))
+        task = self.tasks[number] = Profiling(SETTINGS, count, Partition(ACTIVITY, number))
         if self.saved[number]:
             saved, offset = self.saved[number]
             task.restore(saved)
+            if is_new_topic:
+                task.start_over()
             task.take(list(map(decode, self.logs[number][offset : self.offsets[number]])), Outbox({}))
         else:
             self.saved[number] = task.dump(), 0
@@ -176,3 +191,36 @@ def test_growth_repeats_no_finding_and_then_all_goes_quiet():
     for _ in range(5):
         stage.go_round()
     assert list(map(len, stage.logs)) == lengths
+
+
+def test_what_expires_before_the_others_have_answered_is_still_searched():
+    stage = Stage(2)
+    stage.write(activity_of([conn(at) for at in every(300, 12)]), 2)
+    for day in range(1, 12):
+        stage.write(activity_of([conn(day * DAY + at, server="10.0.0.2") for at in range(30)]), 2)
+    stage.finish()
+    assert [each["peer"] for each in stage.standing.values()] == [SERVER]
+    assert sum(task.status()["open_rows"] for task in stage.tasks) <= 10 * 30
+
+
+def test_no_search_begins_during_a_backlog(monkeypatch):
+    monkeypatch.setattr("streamids.worker.profiling.stage._AFTER_BACKLOG", HOUR)
+    stage = Stage(2)
+    stage.write([each._replace(is_backlog=True) for each in activity_of(stretches()[0])], 2)
+    for _ in range(12):
+        stage.go_round()
+    assert not stage.published
+    stage.finish()
+    assert stage.published
+
+
+def test_a_topic_that_is_made_again_with_fewer_partitions_is_followed():
+    before, after = Stage(3), Stage(2)
+    before.write(activity_of(stretches()[0]), 3)
+    before.finish()
+    for number in range(2):
+        after.saved[number] = before.tasks[number].dump(), 0
+        after.crash(number, is_new_topic=True)
+    after.finish()
+    kept, held = (sum(task.status()["open_rows"] for task in each.tasks[:2]) for each in (before, after))
+    assert held == kept

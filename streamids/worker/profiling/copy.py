@@ -13,7 +13,6 @@ from streamids.kafka.snapshot_reader import SnapshotReader
 from streamids.kafka.snapshots import UnusableSnapshotError
 from streamids.kafka.topics import ACTIVITY
 from streamids.pipeline import snapshot
-from streamids.profiles.activity import Activity
 from streamids.profiles.settings import ProfileSettings
 from streamids.profiles.store import Profiles
 from streamids.worker.control.client import PROFILE
@@ -80,13 +79,13 @@ class _PartitionCopy:
         return has_news
 
     def _take(self, message: Message) -> bool:
-        """Return whether it brought rows."""
-        activity, _ = self.held.take(message)
+        """Return whether rows came or went."""
+        activity, forwarded = self.held.take(message)
         if activity:
             self.held.profiles.add(activity)
             if self.held.profiles.needs_trimming:
                 self.held.profiles.trim()
-        return isinstance(message, Activity | Handover)
+        return bool(activity or forwarded) or isinstance(message, Handover)
 
     def _restore(self, snapshots: SnapshotReader) -> None:
         try:

@@ -10,10 +10,10 @@ from streamids.kafka.outbox import Outbox
 from streamids.kafka.snapshots import Saved
 from streamids.kafka.topics import SUMMARIES
 from streamids.pipeline import snapshot
-from streamids.worker.profiling.messages import Handover, Message, decode, encode
+from streamids.worker.profiling.joint_search import JointSearches
+from streamids.worker.profiling.messages import Handover, Message, Restart, decode, encode
 from streamids.worker.profiling.partition import Addressed, ProfilePartition
 from streamids.worker.profiling.partition_count import PartitionCount
-from streamids.worker.profiling.rounds import Rounds
 from streamids.worker.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -42,11 +42,11 @@ class Profiling:
         self._source, self._summaries, self._count = source, settings.kafka.topic(SUMMARIES), count
         self._hunter = hunter.Hunter(settings.stream.profiles)
         self._partition = ProfilePartition(self._hunter.profiles, source.number, count.value)
-        self._rounds = Rounds(self._hunter, source.number, count.value)
+        self._searches = JointSearches(self._hunter, source.number, count.value)
         self._notes = {"profile_memory": settings.stream.profiles.profile_memory}
         self._is_alone, self._must_restart = count.value == 1, count.value > 1
         self._is_winding_up = self._is_wound_up = False
-        self._searched_at, self._next_search = time.monotonic(), 0.0
+        self._searched_at, self._next_search, self._next_calm = time.monotonic(), 0.0, 0.0
         self._note_saved()
 
     def take(self, messages: list[Message], outbox: Outbox) -> None:
@@ -55,23 +55,23 @@ class Profiling:
             activity, forwarded = self._partition.take(message)
             if isinstance(message, Handover):
                 self._hunter.take_over(message.reported)
+                self._has_moved_rows = True
             if forwarded:
                 self._forward(forwarded, outbox)
-            self._has_moved_rows |= isinstance(message, Handover)
-            self._rounds.hear(message)
+            self._searches.hear(message)
             if activity:
                 self._publish(self._hunter.add(activity), outbox)
                 self._unsaved_rows += activity.frame.height
-                if activity.is_backlog:
-                    self._next_search = max(self._next_search, time.monotonic() + _AFTER_BACKLOG)
+            # A worker that has only just started has not yet shown whether it is behind.
+            if isinstance(message, Restart) or (activity and activity.is_backlog):
+                self._next_calm = time.monotonic() + _AFTER_BACKLOG
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         self._count.expect(self._partition.count)
         self._restart_if_needed(outbox)
-        is_due = time.monotonic() >= min(self._next_search, self._searched_at + _LONGEST_PAUSE)
-        self._advance(outbox, is_wanted=self._hunter.awaits_census or (is_due and self._hunter.has_news))
-        while final and self._is_alone and (self._hunter.has_news or not self._rounds.is_idle):
-            self._rounds.wait()
+        self._advance(outbox, is_wanted=self._wants_search())
+        while final and self._is_alone and (self._hunter.has_news or not self._searches.is_idle):
+            self._searches.wait()
             self._advance(outbox, is_wanted=self._hunter.has_news)
         # The next owner must know what to withdraw.
         has_reported = self._hunter.standing != self._saved_keys
@@ -85,7 +85,7 @@ class Profiling:
 
     def dump(self) -> Saved:
         state, segments = self._hunter.dump()
-        state |= self._partition.dump() | {"last_search": self._rounds.last_search}
+        state |= self._partition.dump() | {"last_search": self._searches.last_search}
         self._note_saved()
         return Saved(snapshot.encode(state), self._notes, segments)
 
@@ -93,7 +93,7 @@ class Profiling:
         state = snapshot.decode(saved.blob)
         self._hunter.restore(state, saved.segments)
         self._partition.restore(state)
-        self._rounds.last_search = state.get("last_search", 0)
+        self._searches.last_search = state.get("last_search", 0)
         self._note_saved()
 
     def start_over(self) -> None:
@@ -101,6 +101,14 @@ class Profiling:
 
     def status(self) -> dict[str, Any]:
         return {**self._hunter.profiles.status(), "findings": len(self._hunter.standing)}
+
+    def _wants_search(self) -> bool:
+        is_owed = self._searches.is_owed
+        if self._hunter.awaits_census or (is_owed and self._is_winding_up):
+            return True
+        earliest = self._next_calm if is_owed else max(self._next_calm, self._next_search)
+        is_due = time.monotonic() >= min(earliest, self._searched_at + _LONGEST_PAUSE)
+        return is_due and (is_owed or self._hunter.has_news)
 
     def _forward(self, forwarded: Addressed, outbox: Outbox) -> None:
         for number, message in forwarded:
@@ -114,13 +122,13 @@ class Profiling:
 
     def _restart_if_needed(self, outbox: Outbox) -> None:
         if self._must_restart:
-            self._send(self._rounds.restart(), outbox)
+            self._send(self._searches.restart(), outbox)
             self._must_restart = self._is_wound_up = False
 
     def _advance(self, outbox: Outbox, *, is_wanted: bool) -> None:
-        self._send(self._rounds.tick(is_wanted=is_wanted), outbox)
-        if agreed := self._rounds.agreed:
-            self._rounds.agreed, self._is_wound_up = None, True
+        self._send(self._searches.tick(is_wanted=is_wanted), outbox)
+        if agreed := self._searches.agreed:
+            self._searches.agreed, self._is_wound_up = None, True
             self._publish(self._hunter.report(*agreed), outbox)
             self._searched_at = time.monotonic()
             self._next_search = self._searched_at + hunter.pause_after(agreed.result.seconds)

@@ -40,22 +40,23 @@ class _Joint:
     job: Future[tuple[Result, Round]] | None = None
 
 
-class Rounds:
+class JointSearches:
     def __init__(self, hunter: Hunter, number: int, count: int) -> None:
         self.last_search = 0
         self.agreed: Agreed | None = None
         """For the caller to take and report."""
+        self.is_owed = False
+        """No search has begun since the last `Restart`."""
         self._hunter, self._number, self._count = hunter, number, count
         self._joint: _Joint | None = None
         self._sent: Census | None = {}
         self._own_restart: str | None = None
-        self._must_begin, self._last_begun = False, 0
+        self._last_begun = 0
         self._job: Future[tuple[Result, Round]] | None = None
 
     @property
     def is_idle(self) -> bool:
-        is_coming = self._own_restart or self._must_begin or self._last_begun > self.last_search
-        return not (self._joint or is_coming)
+        return not (self._joint or self._own_restart or self._last_begun > self.last_search)
 
     def restart(self) -> Addressed:
         self._joint = self.agreed = None
@@ -63,23 +64,24 @@ class Rounds:
         return self._to_all(Restart(self._count, self._own_restart))
 
     def hear(self, message: Message) -> None:
+        current = self._count, self.last_search
         match message:
             case Restart():
-                self._joint, self._sent, self._must_begin = None, None, True
+                self._joint, self._sent, self.is_owed = None, None, True
                 if message.token == self._own_restart:
                     self._own_restart = None
             case Begin() if message.search > self.last_search:
                 self.last_search = message.search
                 if message.partitions == self._count and not self._own_restart:
-                    self._joint, self._must_begin = _Joint(self._hunter.prepare_search()), False
-            case Round() if self._joint and message[:2] == (self._count, self.last_search):
+                    self._joint, self.is_owed = _Joint(self._hunter.prepare_search()), False
+            case Round() if self._joint and (message.partitions, message.search) == current:
                 self._joint.heard[message.number][message.sender] = message
                 self._conclude(self._joint)
 
     def tick(self, *, is_wanted: bool) -> Addressed:
         sent: Addressed = []
-        if (self._must_begin and not self._own_restart) or (is_wanted and self.is_idle):
-            self._must_begin, self._last_begun = False, self.last_search + 1
+        if is_wanted and self.is_idle:
+            self._last_begun = self.last_search + 1
             sent += self._to_all(Begin(self._count, self._last_begun))
         # Even a void search holds memory until it ends.
         if self._job and not self._job.done():
