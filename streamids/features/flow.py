@@ -112,8 +112,8 @@ _Derived = tuple[Context, jax.Array, jax.Array]
 def _derive_span(context: Context, keys: jax.Array, sizes: jax.Array, count: jax.Array) -> _Derived:
     def step(number: jax.Array, carry: _Derived) -> _Derived:
         start = number * _BLOCK
-        block = (lax.dynamic_slice_in_dim(columns, start, _BLOCK, 1) for columns in (keys, sizes))
-        context, *results = _derive_block(carry[0], *block, jnp.minimum(count - start, _BLOCK))
+        its_keys, its_sizes = (lax.dynamic_slice_in_dim(part, start, _BLOCK, 1) for part in (keys, sizes))
+        context, *results = _derive_block(carry[0], its_keys, its_sizes, jnp.minimum(count - start, _BLOCK))
         values, faults = (
             lax.dynamic_update_slice_in_dim(kept, new, start, 1)
             for kept, new in zip(carry[1:], results, strict=True)

@@ -21,6 +21,7 @@ from streamids.pipeline.labelled_examples import LabelledExample, example_key
 from streamids.pipeline.settings import StreamSettings
 
 DRIVERS = 4
+_BYTES_WORTH_COMPACTING = 10_000
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,10 @@ class Model:
         self._status = self._status or self._detector.status(self._state)
         return self._status | {"clock_fault": self.encoder.clock_monitor.current}
 
+    def compact(self) -> None:
+        self.encoder.compact_context()
+        self._state = jax.tree.map(_compacted, self._state)
+
     def size(self) -> int:
         """Bytes in the detector's arrays."""
         return sum(getattr(leaf, "nbytes", 0) for leaf in jax.tree.leaves(self._state))
@@ -197,6 +202,13 @@ def stored_layout(stored: dict[str, Any]) -> Layout:
 
 def _leaves(state: Any) -> dict[str, Any]:
     return {jax.tree_util.keystr(path): leaf for path, leaf in jax.tree.leaves_with_path(state)}
+
+
+def _compacted(leaf: Any) -> Any:
+    """An array of zeros needs no room. Until labels come, these are half of `adaptive`."""
+    if isinstance(leaf, jax.Array) and leaf.nbytes >= _BYTES_WORTH_COMPACTING and not np.asarray(leaf).any():
+        return np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)
+    return leaf
 
 
 def _form(array: Any) -> str:

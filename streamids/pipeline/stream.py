@@ -123,9 +123,9 @@ class Stream:
         return output
 
     def compact(self) -> None:
-        """Hold up to 3 MB less until the next batch, which then takes about a millisecond longer."""
+        """Hold up to 3.5 MB less until the next batch, which then takes a millisecond or two longer."""
         for model in self.models.values():
-            model.encoder.compact_context()
+            model.compact()
 
     def start_over(self) -> None:
         """The input is a new topic under the old name, so offsets that come again are new records."""

@@ -50,6 +50,37 @@ def test_polls_and_restarts_change_no_verdict_and_no_request(options, values, cu
     assert [request for part in parts for request in part.label_requests] == whole.label_requests
 
 
+def test_compacting_changes_neither_verdicts_nor_state_even_when_labels_come():
+    values = UNLABELLED[:1250] + LABELLED[1250:]
+    plain, compacted = Stream(ADAPTIVE, "flows", 0), Stream(ADAPTIVE, "flows", 0)
+    for start in range(0, len(values), 450):
+        expected, found = (consume(each, values, start, start + 450) for each in (plain, compacted))
+        compacted.compact()
+        assert_frame_equal(found.verdicts, expected.verdicts, check_exact=True)
+        assert compacted.dump() == plain.dump()
+
+
+def test_a_stream_that_is_not_live_publishes_less_and_reports_the_same():
+    live, brief = Stream(ADAPTIVE, "flows", 0), Stream(ADAPTIVE, "flows", 0, live=False)
+    full, output = consume(live, UNLABELLED), consume(brief, UNLABELLED)
+    assert full.metrics
+    assert full.label_requests
+    assert (output.metrics, output.label_requests) == ([], [])
+    assert output.labels_requested == full.labels_requested
+    assert brief.report() == live.report()
+
+
+def test_status_follows_each_chunk_and_an_adopted_model():
+    stream, progress = Stream(ADAPTIVE, "flows", 0), []
+    for start in range(0, 240, 60):
+        consume(stream, UNLABELLED, start, start + 60)
+        progress.append(stream.status()["models"]["flow"]["warm_up"])
+    trained = Stream(ADAPTIVE, "flows", 0)
+    consume(trained, UNLABELLED)
+    stream.adopt(trained.dump())
+    assert [*progress, stream.status()["models"]["flow"]["warm_up"]] == [0, 0.1, 0.1, 0.2, 1]
+
+
 def test_bad_messages_and_other_layouts_leave_the_model_as_it_was():
     intruders = [None, b"", b"{", b"\xff" * 2_000_000, orjson.dumps(dict(kdd.SENSOR.example))]
     output = consume(Stream(SAT, "flows", 0), LABELLED[:750] + intruders + LABELLED[750:])
