@@ -154,7 +154,7 @@ def _records(lines):
 
 def _value(cell, kind):
     if kind.startswith(("vector", "set")):
-        return cell.split(",")
+        return [_value(each, kind.partition("[")[2][:-1]) for each in cell.split(",")]
     return {"time": float, "interval": float, "count": int, "port": int, "bool": "T".__eq__}.get(kind, str)(
         cell
     )

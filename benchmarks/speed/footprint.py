@@ -21,15 +21,11 @@ def _peak(rig, topic, **environment):
         return worker.peak_memory
 
 
-def _first_start(rig, topic):
-    with tempfile.TemporaryDirectory() as empty:
-        return _peak(rig, topic, XDG_CACHE_HOME=empty)
-
-
 def first_start(rig):
     topic, count = rig.topic("real", most=rig.sized(FIRST_FLOWS))
-    peaks = [_first_start(rig, topic) for _ in range(rig.repeats)]
-    yield "Peak memory, first ever start", "600 MB", *megabytes(peaks), f"Empty cache, {count:,} real flows"
+    with tempfile.TemporaryDirectory() as empty:
+        peak = _peak(rig, topic, XDG_CACHE_HOME=empty)
+    yield "Peak memory, first ever start", "600 MB", *megabytes([peak]), f"Empty cache, {count:,} real flows"
 
 
 def many_partitions(rig):

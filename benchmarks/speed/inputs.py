@@ -14,6 +14,7 @@ TITLES = {
     "flood": "the generator's flood",
     "kdd99": "KDD99 JSON",
 }
+COUNTS = {"real": 1_000_000, "hosts": 600_000, "quiet": 1_000_000, "flood": 500_000, "kdd99": 500_000}
 
 
 def records(name, count):

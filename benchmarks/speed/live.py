@@ -14,7 +14,7 @@ from benchmarks.speed.verdicts import arrivals, watched
 from benchmarks.tables import figure
 
 WARM_FLOWS = 5000
-LOAD_SECONDS = 8
+LOAD_SECONDS = 6
 # The feeder shares a core with the broker. Time that a flow spends waiting for it counts against the worker.
 FEED_SECONDS = 0.02
 

@@ -16,7 +16,7 @@ class Office:
         self.records = self.traffic.flows.height + self.traffic.named.height
 
     def send(self, run):
-        """Until every stage has had it all. It is written far faster than it is read, so a backlog builds."""
+        """Until every stage has had it all. The workers read while it is being written, at full speed."""
 
         def fill():
             for piece in self.traffic.pieces(HOUR):

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
-from benchmarks.speed.inputs import records
+from benchmarks.speed.inputs import COUNTS, records
 from benchmarks.speed.run import Run
 from tests.apache_kafka.deployment import Deployment
 
-RECORDS = 800_000
 _FILL_RECORDS = 64_000
 
 
@@ -28,7 +27,7 @@ class Rig:
 
     def records(self, name):
         if name not in self._records:
-            self._records[name] = records(name, self.sized(RECORDS))
+            self._records[name] = records(name, self.sized(COUNTS[name]))
         return self._records[name]
 
     def topic(self, name, partitions=1, most=None):

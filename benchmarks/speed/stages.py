@@ -11,6 +11,7 @@ from confluent_kafka import Consumer
 from benchmarks.speed.inputs import TITLES
 from benchmarks.tables import figure
 from streamids.kafka import topics
+from tests.apache_kafka.deployment import wait_for
 
 WRITTEN = (topics.VERDICTS, topics.ACTIVITY, topics.SUMMARIES, topics.STATE, topics.ALERTS, topics.METRICS)
 # Longer than the profile stage waits after a backlog, before it searches.
@@ -22,8 +23,12 @@ def _occupy(run, group):
     quiet = {"enable.auto.commit": False, "heartbeat.interval.ms": 500, "log_level": 0}
     holder = Consumer({"bootstrap.servers": run.deployment.address, **own, **quiet})
     holder.subscribe([group.topic])
-    while not holder.assignment():
-        holder.poll(0.05)
+
+    def has_partition():
+        holder.poll(0)
+        return holder.assignment()
+
+    wait_for(has_partition, every=0.05)
     holder.pause(holder.assignment())
     return holder
 

@@ -43,7 +43,9 @@ def _against_bare(title, target, measured):
     ours, theirs = measured["worker"], measured["bare"]
     *cells, rates = ratio(ours.per_cpu_second, theirs.per_cpu_second, per="CPU second")
     whole, *_ = ratio(ours.with_start_up, theirs.with_start_up)
-    return f"Worker against the bare loop, {title}", target, *cells, f"{rates}; {whole} with start-up"
+    steady, *_ = ratio(ours.while_streaming, theirs.while_streaming)
+    detail = f"{rates}; {steady} while streaming, {whole} with start-up"
+    return f"Worker against the bare loop, {title}", target, *cells, detail
 
 
 def bare(rig):
