@@ -114,11 +114,11 @@ class Table:
             found = row[0] & _HASH_MASK == own_tag
             # A row's time that lies well ahead of its clock was wrong.
             wrong = (age < -_CLOCK_LAG) & (age < lag)
-            efaded = jnp.where(wrong, jnp.minimum(-lag, 0), age - lag)
-            gap = jnp.where(found, efaded / TICKS_PER_SECOND, _NEVER)
+            elapsed = jnp.where(wrong, jnp.minimum(-lag, 0), age - lag)
+            gap = jnp.where(found, elapsed / TICKS_PER_SECOND, _NEVER)
             values = jnp.where(found, lax.bitcast_convert_type(row[2:], jnp.float32), 0)
             values = update(values, gap, row_at(given, index))
-            latest = time - jnp.where(found, jnp.minimum(efaded, 0), 0)
+            latest = time - jnp.where(found, jnp.minimum(elapsed, 0), 0)
             bits = lax.bitcast_convert_type(values, jnp.int32)
             row = jnp.concatenate([(own_tag | clock << _HASH_BITS)[None], latest[None], bits])
             corner = (row_at(target, index), way, 0)
