@@ -58,8 +58,7 @@ class Detect:
         outbox.send_in_order(self._topic(topics.VERDICTS), self._source, verdict_lines(verdicts))
         for summary in output.summaries:
             outbox.send(self._topic(topics.SUMMARIES), summary, partition=0)
-        held = self._status.partitions[DETECT].values()
-        is_backlog = sum(each.lag for each in held) > self._settings.batch_records
+        is_backlog = self._status.lag(DETECT) > self._settings.batch_records
         for each in output.activity:
             placed = each._replace(is_backlog=is_backlog, last_offset=int(batch.offsets[-1]))
             for number, part in routed(placed, self._profile_partitions.value).items():
@@ -71,7 +70,7 @@ class Detect:
         self._send_metrics(output.metrics, outbox)
         if output.metrics or self._unreported_since is None:
             self._unreported_since = time.monotonic()
-        if len(held) > _MANY_PARTITIONS:
+        if len(self._status.partitions[DETECT]) > _MANY_PARTITIONS:
             self.stream.compact()
 
     def tick(self, outbox: Outbox, final: bool) -> bool:

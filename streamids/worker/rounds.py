@@ -76,7 +76,7 @@ class Rounds:
         with self._blaming(self._session.detection):
             polled, tick = await self._work.run(self._gather_flows, True)
             # A worker that is behind takes turns with the later stages, so that it cannot outrun them.
-            is_behind = sum(len(batch.values) for batch in polled[0].batches) >= self._settings.batch_records
+            is_behind = self._session.flows_waiting > self._settings.batch_records
             async with self._turn if is_behind else nullcontext():
                 await self._process(self._session.detection, self._work, polled, tick=tick)
 

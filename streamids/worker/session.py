@@ -75,9 +75,14 @@ class Session:
                 consumers.callback(group.members[-1].source.close)
             return group
 
-        self.detection = open_group(stages[:1], transactional_id)
         self.later = open_group(stages[1:], f"{transactional_id}.later")
+        # Opened last, so that its partitions are the first to be handed over.
+        self.detection = open_group(stages[:1], transactional_id)
         self.members = self.detection.members + self.later.members
+
+    @property
+    def flows_waiting(self) -> int:
+        return self._status.lag(self.members[0].stage.name)
 
     def poll_flows(self, *, is_patient: bool) -> list[Polled]:
         settings = self._settings

@@ -62,6 +62,9 @@ class WorkerStatus:
         if oldest_flow is not None:
             self.latency_seconds.append(max(0.0, now - oldest_flow))
 
+    def lag(self, stage: str) -> int:
+        return sum(each.lag for each in self.partitions[stage].values())
+
     def count(self, **counts: int) -> None:
         with self._writing:
             self.counters.update(counts)
