@@ -47,6 +47,7 @@ def run_worker(
     signal.signal(signal.SIGUSR1, lambda *_: setattr(transactions, "until_end", True))
     _rehearse(settings, prepared.result())
     # The libraries' objects live for ever, and walking them would hold up a transaction.
+    gc.collect()
     gc.freeze()
     heap.give_back()
     asyncio.run(_serve(settings, transactions, services))
