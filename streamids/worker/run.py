@@ -46,8 +46,8 @@ def run_worker(
     transactions = TransactionLoop(settings, status)
     signal.signal(signal.SIGUSR1, lambda *_: setattr(transactions, "until_end", True))
     _rehearse(settings, prepared.result())
+    gc.collect()  # tracing leaves cycles
     # The libraries' objects live for ever, and walking them would hold up a transaction.
-    gc.collect()
     gc.freeze()
     heap.give_back()
     asyncio.run(_serve(settings, transactions, services))
