@@ -71,8 +71,8 @@ def encode(activity: Activity) -> bytes:
     header = {"version": VERSION, **activity._asdict()}
     frame = header.pop("frame")
     sink = io.BytesIO()
-    # The oldest level writes plain strings, which compress better than views and leave none unused.
-    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.oldest())
+    # Older levels convert strings on Polars' thread pool, where they would wait behind a search.
+    frame.write_ipc_stream(sink, compression="zstd", compat_level=pl.CompatLevel.newest())
     return orjson.dumps(header) + b"\n" + sink.getvalue()
 
 
