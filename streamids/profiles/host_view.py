@@ -107,7 +107,7 @@ def _with_others(listing: pl.DataFrame, rows: pl.DataFrame, counterpart: str, ho
         .filter(pl.col("client") != host, pl.col("value").is_in(listing["value"].implode()))
         .unique()
         .group_by("value")
-        .agg(other_hosts=pl.len(), others=pl.col("client").head(_FEW).cast(pl.String).sort())
+        .agg(other_hosts=pl.len(), others=pl.col("client").cast(pl.String).sort().head(_FEW))
     )
     joined = listing.join(others.collect(), "value", "left", maintain_order="left")
     return joined.with_columns(pl.col("other_hosts").fill_null(0), pl.col("others").fill_null([]))
