@@ -193,6 +193,19 @@ def test_growth_repeats_no_finding_and_then_all_goes_quiet():
     assert list(map(len, stage.logs)) == lengths
 
 
+def test_a_search_begins_again_when_rows_were_still_on_their_way_to_their_partition():
+    stage, (first, *later) = Stage(3), stretches()
+    stage.finish()
+    stage.write(activity_of(first, "office"), 3)
+    stage.write([each for stretch in later for each in activity_of(stretch, "office")], 1)
+    stage.read(1)
+    stage.tick(1)
+    for _ in range(20):
+        stage.go_round()
+    assert stage.standing == findings_of_one_partition()[-1]
+    assert len(stage.published) == len(stage.standing)
+
+
 def test_what_expires_before_the_others_have_answered_is_still_searched():
     stage = Stage(2)
     stage.write(activity_of([conn(at) for at in every(300, 12)]), 2)
