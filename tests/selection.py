@@ -6,7 +6,7 @@ is among those that train models or generate days of traffic, or if it is marked
 
 import pytest
 
-SLOW_FIXTURES = {"broker_address", "new_broker", "browser", "data"}
+SLOW_FIXTURES = {"broker_address", "new_broker", "cluster", "browser", "data"}
 SLOW_IMPORTS = {"subprocess", "streamids", "Deployment"}
 SLOW_FOLDERS = {"detectors", "evaluation", "features", "synthetic"}
 

@@ -42,14 +42,17 @@ class Broker:
 
     With `secured`, it has the further listeners of `security.LISTENERS`, and enforces ACLs.
     `quick` trades the JVM's top speed for a fast start: benchmarks turn it off.
+    `controller` is the address of its controller listener, which the other nodes of a cluster must know.
     """
 
-    def __init__(self, folder, port=None, *, secured=False, quick=True, properties=None):
+    def __init__(
+        self, folder, port=None, *, secured=False, quick=True, properties=None, controller=None, heap="1g"
+    ):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.log = self.folder / "broker.log"
         self.process = None
-        self._quick = quick
+        self._quick, self._heap = quick, heap
         self._config = self.folder / "server.properties"
         protocols = {"PLAINTEXT": "PLAINTEXT"}
         self.security = None
@@ -62,21 +65,27 @@ class Broker:
         if port:
             self.addresses["PLAINTEXT"] = f"127.0.0.1:{port}"
         self.address = self.addresses["PLAINTEXT"]
-        self._write_config(protocols, properties or {})
+        self._write_config(protocols, controller or f"127.0.0.1:{free_port()}", properties or {})
 
     def start(self):
+        self.launch()
+        self.await_start()
+        return self
+
+    def launch(self):
         if not (self.folder / "data" / "meta.properties").exists():
             self._format()
         with self.log.open("w") as log:
             command = self._java("kafka.Kafka", self._config)
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+    def await_start(self):
         deadline = time.monotonic() + START_SECONDS
         while "Kafka Server started" not in self.log.read_text():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.kill()
                 raise RuntimeError(f"Apache Kafka did not start:\n{self.log.read_text()[-3000:]}")
             time.sleep(0.2)
-        return self
 
     def kill(self):
         self.process.kill()
@@ -100,8 +109,7 @@ class Broker:
     def __exit__(self, *_):
         self.kill()
 
-    def _write_config(self, protocols, overrides):
-        controller = f"127.0.0.1:{free_port()}"
+    def _write_config(self, protocols, controller, overrides):
         listeners = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
         protocol_map = ",".join(f"{name}:{protocol}" for name, protocol in protocols.items())
         properties = {
@@ -128,7 +136,7 @@ class Broker:
     def _java(self, main_class, *arguments):
         return [
             "java",
-            "-Xmx1g",
+            f"-Xmx{self._heap}",
             *(QUICK_JVM if self._quick else STOCK_JVM),
             "-Djava.net.preferIPv4Stack=true",
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",

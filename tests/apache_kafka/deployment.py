@@ -8,7 +8,7 @@ import uuid
 
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
 from streamids.kafka.settings import KafkaSettings
 
@@ -54,12 +54,12 @@ class Deployment:
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    def start(self, *arguments):
+    def start(self, *arguments, module="streamids"):
         """Start a streamids command. Its output goes to the file `process.log`."""
         log = self.folder / f"{arguments[0]}-{len(self._processes)}.log"
         with log.open("w") as output:
             process = subprocess.Popen(
-                _command(arguments), env=self.environment, stdout=output, stderr=output
+                _command(arguments, module), env=self.environment, stdout=output, stderr=output
             )
         process.log = log
         self._processes.append(process)
@@ -69,6 +69,11 @@ class Deployment:
         topic = self.topic(name)
         self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
         wait_for(lambda: self.partitions(name), every=0.05)
+
+    def configure(self, name, config):
+        changes = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in config.items()]
+        resource = ConfigResource("topic", self.topic(name), incremental_configs=changes)
+        self.admin.incremental_alter_configs([resource])[resource].result()
 
     def delete(self, name):
         self.admin.delete_topics([self.topic(name)])[self.topic(name)].result()
@@ -141,5 +146,5 @@ class Deployment:
                 deletion.result()
 
 
-def _command(arguments):
-    return [sys.executable, "-m", "streamids", *map(str, arguments)]
+def _command(arguments, module="streamids"):
+    return [sys.executable, "-m", module, *map(str, arguments)]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.apache_kafka.broker import Broker
+from tests.apache_kafka.cluster import Cluster
 from tests.apache_kafka.deployment import Deployment
 from tests.apache_kafka.jars import missing_tool
 
@@ -36,6 +37,15 @@ def new_broker(tmp_path_factory):
     if reason := missing_tool():
         pytest.skip(reason)
     return lambda **options: Broker(tmp_path_factory.mktemp("kafka"), **options)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Three brokers that a module's tests may kill and freeze."""
+    if reason := missing_tool():
+        pytest.skip(reason)
+    with Cluster(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

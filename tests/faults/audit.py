@@ -1,99 +1,153 @@
-"""Compares what the workers committed with their input, and with an undisturbed worker's answers."""
+"""Counts what a run did, and what went wrong in it."""
 
 from collections import Counter, defaultdict
-from contextlib import closing
-from dataclasses import dataclass
+from itertools import groupby
 
-import orjson
-
-from tests.apache_kafka.deployment import Deployment
-from tests.faults.findings import scanned, standing
+from streamids.alerts.assessment import MEDIUM, SEVERITIES
 
 TOLERANCE = 1e-6
 
 
-@dataclass
-class Audit:
-    messages: int
-    verdicts: int
-    rejects: int
-    skips: int
-    lost: int
-    doubled: int
-    out_of_order: int
-    miscounted_partitions: int
-    """Those whose verdicts, rejects and skips, as counted in the metrics, do not add up to their input."""
-    repeated_alert_updates: int
-    changed_verdicts: int
-    largest_score_difference: float
-    findings: int
-    findings_unlike_an_undisturbed_run: int
-    findings_unlike_scan: int
-
-    @property
-    def passed(self):
-        faults = (self.lost, self.doubled, self.out_of_order, self.miscounted_partitions)
-        faults += (self.repeated_alert_updates, self.changed_verdicts)
-        faults += (self.findings_unlike_an_undisturbed_run, self.findings_unlike_scan)
-        return (
-            self.verdicts > 0
-            and self.findings > 0
-            and not any(faults)
-            and self.largest_score_difference <= TOLERANCE
-        )
+def totals(evidence):
+    """A run proves nothing about what it has none of."""
+    standing = _standing(evidence.alerts, evidence)
+    return {
+        "messages": evidence.sizes.total(),
+        "verdicts": sum(bool(answer.verdict) for answer in evidence.answers),
+        "rejects": sum(not answer.verdict for answer in evidence.answers),
+        "skips": sum(metrics["skipped"] for metrics in evidence.metrics.values()),
+        "findings": sum(bool(alert["finding"]) for alert in standing),
+        "alerts of the model's": sum(not alert["finding"] for alert in standing),
+        "alert updates": len(evidence.alerts),
+        "triage changes": sum(map(len, evidence.changes.values())),
+        "allow rules": len(evidence.allowed),
+        "notifications": sum(len(told.alerts) for told in evidence.told),
+        "snapshots compacted away": evidence.compacted_snapshots,
+    }
 
 
-def audit(deployment, options):
-    with closing(Deployment(deployment.address, deployment.folder)) as calm:
-        calm.run("worker", "--until-end", "--topic", deployment.topic("flows"), *options, timeout=1800)
-        expected, expected_findings = dict(_answers(calm)), standing(calm.read("alerts"))
-    given = _answers(deployment)
-    times, found = Counter(place for place, _ in given), dict(given)
-    scored = [(found[at], verdict) for at, verdict in expected.items() if verdict and found.get(at)]
-    offsets = defaultdict(list)
-    for (partition, offset), verdict in given:
-        if verdict:
-            offsets[partition].append(offset)
-    inputs, alerts = deployment.messages("flows"), deployment.read("alerts")
-    sizes, findings = Counter(message.partition() for message in inputs), standing(alerts)
-    usable = [each.value() for each in inputs if found.get((each.partition(), each.offset()), True)]
-    counts = {metrics["partition"]: metrics for metrics in deployment.read("metrics")}
-    skips = Counter({partition: metrics["skipped"] for partition, metrics in counts.items()})
-    answered = Counter(partition for partition, _ in times)
-    updates = Counter((alert["id"], alert["revision"]) for alert in alerts)
-    return Audit(
-        messages=sizes.total(),
-        verdicts=sum(map(len, offsets.values())),
-        rejects=sum(verdict is None for _, verdict in given),
-        skips=skips.total(),
-        lost=sum(max(0, size - answered[partition] - skips[partition]) for partition, size in sizes.items()),
-        doubled=times.total() - len(times),
-        out_of_order=sum(run != sorted(run) for run in offsets.values()),
-        miscounted_partitions=sum(
-            size != sum(counts[partition][name] for name in ("verdicts", "rejected", "skipped"))
-            for partition, size in sizes.items()
-        ),
-        repeated_alert_updates=updates.total() - len(updates),
-        changed_verdicts=len(expected.keys() ^ found.keys())
-        + sum(ours[1:] != calm[1:] for ours, calm in scored),
-        largest_score_difference=max((abs(ours[0] - calm[0]) for ours, calm in scored), default=0.0),
-        findings=len(findings),
-        findings_unlike_an_undisturbed_run=_differences(findings, expected_findings),
-        findings_unlike_scan=_differences(findings, scanned(deployment, usable)),
+def errors(evidence):
+    """The cases of each kind. A run passes if there are none."""
+    return {**_of_verdicts(evidence), **_of_alerts(evidence), **_of_triage(evidence), **_of_notices(evidence)}
+
+
+def _of_verdicts(evidence):
+    times = Counter(answer[:2] for answer in evidence.answers)
+    found, calm = (
+        {each[:2]: each.verdict for each in run} for run in (evidence.answers, evidence.calm_answers)
     )
+    answered, offsets = Counter(partition for partition, _ in times), defaultdict(list)
+    for answer in evidence.answers:
+        if answer.verdict:
+            offsets[answer.partition].append(answer.offset)
+    sizes, counts = evidence.sizes.items(), evidence.metrics
+    return {
+        "partitions with lost messages": [
+            at for at, size in sizes if answered[at] + counts[at]["skipped"] < size
+        ],
+        "doubled answers": [at for at, count in times.items() if count > 1],
+        "partitions out of order": [at for at, run in offsets.items() if run != sorted(run)],
+        "miscounted partitions": [
+            at
+            for at, size in sizes
+            if size != sum(counts[at][name] for name in ("verdicts", "rejected", "skipped"))
+        ],
+        "changed verdicts": [
+            *(found.keys() ^ calm.keys()),
+            *(at for at in found.keys() & calm.keys() if not _are_alike(found[at], calm[at])),
+        ],
+    }
 
 
-def _differences(found, expected):
-    different = sorted(key for key in found.keys() | expected.keys() if found.get(key) != expected.get(key))
-    for key in different:
-        print(f"{key}: {found.get(key)}, not {expected.get(key)}")
-    return len(different)
+def _are_alike(ours, calm):
+    return ours == calm or (ours and calm and ours[1:] == calm[1:] and abs(ours[0] - calm[0]) <= TOLERANCE)
 
 
-def _answers(deployment):
-    """(partition, offset) with the verdict, or with None for a reject, as read with `read_committed`."""
-    verdicts = (orjson.loads(message.value()) for message in deployment.messages("verdicts"))
+def _of_alerts(evidence):
+    def differences(reference, of_findings, *fields):
+        ours, theirs = (
+            Counter(
+                tuple(alert[name] for name in fields)
+                for alert in _standing(alerts, evidence)
+                if bool(alert["finding"]) == of_findings
+            )
+            for alerts in (evidence.alerts, reference)
+        )
+        return [
+            *(("surplus", each) for each in ours - theirs),
+            *(("missing", each) for each in theirs - ours),
+        ]
+
+    revisions = defaultdict(list)
+    for alert in evidence.alerts:
+        revisions[alert["id"]].append(alert["revision"])
+    found = ("finding", "kind", "summary", "first_time", "last_time", "flows")
+    flagged = ("kind", "title", "first_time", "last_time", "flows", "risk")
+    return {
+        "alerts with lost or doubled updates": [
+            (name, run) for name, run in revisions.items() if run != list(range(1, len(run) + 1))
+        ],
+        "findings unlike an undisturbed run's": differences(evidence.calm_alerts, True, *found, "risk"),
+        # Risk also counts what the models made of the flows, and `scan` does not have one per partition.
+        "findings unlike scan's": differences(evidence.scanned_alerts, True, *found),
+        "alerts unlike an undisturbed run's": differences(evidence.calm_alerts, False, *flagged),
+    }
+
+
+def _of_triage(evidence):
+    def is_shown(changes, alert):
+        # A change comes twice if the console could not tell that it was saved.
+        history = [
+            change for change, _ in groupby((each["state"], each["note"]) for each in alert["history"])
+        ]
+        return history == changes and alert["state"] == changes[-1][0]
+
+    latest = {alert["id"]: alert for alert in evidence.alerts}
+    return {
+        "alerts with lost triage": [
+            name
+            for name, changes in evidence.changes.items()
+            if not all(shown[name] and is_shown(changes, shown[name]) for shown in evidence.consoles)
+        ],
+        "lost allow rules": [
+            rule
+            for name, (rule, _) in evidence.allowed.items()
+            if rule not in evidence.rules or latest[name]["ended"] != f"Allowed by {rule}"
+        ],
+    }
+
+
+def _of_notices(evidence):
+    """Only the last message of a notifier that was killed may be repeated."""
+    told, may_repeat, repeated = set(), set(), []
+    for _, messages in groupby(evidence.told, lambda message: message.life):
+        for message in messages:
+            repeated += (told - may_repeat).intersection(message.alerts)
+            told.update(message.alerts)
+            may_repeat.difference_update(message.alerts)
+        may_repeat.update(message.alerts)
+    return {
+        "lost notifications": [
+            alert["id"]
+            for alert in _standing(evidence.alerts, evidence)
+            if alert["risk"] >= MEDIUM
+            and not any(
+                name == alert["id"] and SEVERITIES[each] >= SEVERITIES[alert["severity"]]
+                for name, each in told
+            )
+        ],
+        "notifications repeated without cause": repeated,
+        "notifications of no alert": [
+            *told - {(alert["id"], alert["severity"]) for alert in evidence.alerts}
+        ],
+    }
+
+
+def _standing(alerts, evidence):
+    """Each in its last form. The references had no allow rules, so the allowed hosts' alerts are left out."""
+    allowed = {host for _, host in evidence.allowed.values()}
     return [
-        *(((v["partition"], v["offset"]), (v["score"], v["anomaly"], v["warming_up"])) for v in verdicts),
-        *(((reject["partition"], reject["offset"]), None) for reject in deployment.read("rejects")),
+        alert
+        for alert in {alert["id"]: alert for alert in alerts}.values()
+        if not alert["ended"] and not any(source["value"] in allowed for source in alert["sources"]["top"])
     ]

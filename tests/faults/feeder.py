@@ -3,13 +3,15 @@
 import threading
 from itertools import count, cycle, islice
 
+import orjson
 from confluent_kafka import Producer
 
-from tests.faults.findings import capture
+from tests.faults.traffic import capture, scan
 from tests.worker.traffic import NOT_A_FLOW
 
 UNUSABLE = (None, b"", b"not JSON", b'{"ts": ', NOT_A_FLOW)
-PAUSE = 0.2
+PAUSE = 0.25
+TURNS_PER_SCAN = 21
 
 
 class Feeder:
@@ -21,6 +23,8 @@ class Feeder:
                 "bootstrap.servers": deployment.address,
                 "enable.idempotence": True,
                 "queue.buffering.max.messages": 0,
+                "message.timeout.ms": 0,
+                "socket.timeout.ms": 5000,
                 "reconnect.backoff.max.ms": 1000,
                 "log_level": 0,
             }
@@ -36,7 +40,7 @@ class Feeder:
     def __exit__(self, *_):
         self._done.set()
         self._thread.join()
-        self._producer.flush(120)
+        assert self._producer.flush(300) == 0
 
     def _feed(self):
         lines = cycle(capture())
@@ -44,6 +48,8 @@ class Feeder:
             if self._done.wait(PAUSE) and turn * self._at_once >= len(capture()):
                 return
             values = list(islice(lines, self._at_once))
+            if turn % TURNS_PER_SCAN == 0 and not self._done.is_set():
+                values += scan(turn // TURNS_PER_SCAN, orjson.loads(values[-1])["ts"])
             if turn % 3 == 0:
                 values.append(UNUSABLE[turn % len(UNUSABLE)])
             for value in values:

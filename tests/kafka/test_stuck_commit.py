@@ -1,4 +1,4 @@
-"""The producer is a stand-in, since a real one gets stuck only once in many broker crashes."""
+"""The producer is a stand-in. tests/faults/test_frozen_brokers.py makes a real one hang."""
 
 import threading
 from unittest.mock import Mock

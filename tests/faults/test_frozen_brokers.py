@@ -1,0 +1,119 @@
+"""A real worker and a real cluster, with brokers frozen in the middle of a commit."""
+
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from confluent_kafka.admin import NewTopic
+
+from streamids.kafka.clients import new_admin, send_one
+from streamids.kafka.group import read_group
+from streamids.kafka.reader import TopicReader
+from streamids.kafka.topics import PLANS, ensure_topics
+from tests.apache_kafka.cluster import NODES, OFFSETS_LOG, TRANSACTION_LOG
+from tests.apache_kafka.deployment import Deployment, wait_for
+from tests.faults.observer import Observer
+from tests.worker.traffic import flows, undisturbed_scores
+
+CALL_SECONDS = 4
+GAVE_UP = "Going back to the last commit"
+
+
+@pytest.fixture
+def site(cluster, tmp_path):
+    with closing(Deployment(cluster.address, tmp_path)) as deployment:
+        ensure_topics(deployment.settings)
+        cluster.await_in_sync()
+        deployment.environment["STOP_REQUESTS"] = str(tmp_path)
+        yield deployment
+
+
+def start_worker(site):
+    options = ("--detector", "ae-sat", "--session-timeout", 2 * CALL_SECONDS)
+    return site.start("worker", *options, module="tests.faults.stopping_in_commit")
+
+
+def await_stop(worker):
+    _, status = wait_for(
+        lambda: (found := os.waitpid(worker.pid, os.WUNTRACED | os.WNOHANG))[0] and found, 300, 0.02
+    )
+    assert os.WIFSTOPPED(status), worker.log.read_text()
+
+
+def await_answers(site, count):
+    with closing(Observer(site, 1)) as observer:
+        wait_for(lambda: observer.committed().get(0) == count, 300)
+
+
+def assert_each_answered_once(site, count):
+    verdicts = site.read("verdicts")
+    assert [verdict["offset"] for verdict in verdicts] == list(range(count))
+    assert [verdict["score"] for verdict in verdicts] == pytest.approx(undisturbed_scores(flows(count)))
+
+
+def test_topics_have_three_replicas_where_the_brokers_default_is_one(cluster, site):
+    replicas = {len(cluster.partitions(site.topic(name))[0].replicas) for name in PLANS}
+    assert replicas == {3}
+    site.create("stock")
+    assert len(cluster.partitions(site.topic("stock"))[0].replicas) == 1
+
+
+def test_a_worker_recovers_from_brokers_frozen_in_each_call_of_a_commit(cluster, site):
+    under_way, sent = site.folder / "under-way", 300
+    site.produce("flows", flows(sent))
+
+    # The first call for a group has to look for its coordinator, between two requests. There it hangs.
+    (site.folder / "send_offsets_to_transaction").write_text("0.5")
+    worker = start_worker(site)
+    await_stop(worker)
+    with cluster.frozen(*NODES):
+        worker.send_signal(signal.SIGCONT)
+        await_stop(worker)
+    time.sleep(1)  # for the first request to be answered
+    with cluster.frozen(*NODES):
+        worker.send_signal(signal.SIGCONT)
+        time.sleep(2 * CALL_SECONDS)
+        wait_for(lambda: GAVE_UP in worker.log.read_text(), 60)
+        assert under_way.exists(), "the call did not hang"
+    await_answers(site, sent)
+    wait_for(lambda: not under_way.exists())
+
+    for call in ("send_offsets_to_transaction", "commit_transaction"):
+        cluster.await_in_sync()
+        (site.folder / call).touch()
+        site.produce("flows", flows(300, sent))
+        sent += 300
+        await_stop(worker)
+        interruptions = worker.log.read_text().count(GAVE_UP)
+        with cluster.frozen(cluster.coordinator(TRANSACTION_LOG, under_way.read_text())):
+            worker.send_signal(signal.SIGCONT)
+            wait_for(lambda before=interruptions: worker.log.read_text().count(GAVE_UP) > before, 60)
+            site.produce("flows", flows(300, sent))
+            sent += 300
+            await_answers(site, sent)
+    assert worker.poll() is None
+    assert_each_answered_once(site, sent)
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_questions_are_answered_while_a_leader_and_a_coordinator_move(cluster, site, is_killed):
+    """Every command asks such questions as it starts, and the console and the notifier keep asking."""
+    admin = new_admin(site.settings)
+    read_group(admin, site.settings)
+    node = cluster.coordinator(OFFSETS_LOG, site.prefix)
+    site.admin.create_topics([NewTopic(site.topic("led"), 3, 3)])[site.topic("led")].result()
+    led = next(
+        number for number, each in cluster.partitions(site.topic("led")).items() if each.leader == node
+    )
+    with TopicReader(site.settings, site.topic("led")) as reader, ThreadPoolExecutor() as threads:
+        assert reader.bounds(led) == (0, 0)
+        with cluster.killed(node) if is_killed else cluster.frozen(node):
+            group, bounds = (
+                threads.submit(read_group, admin, site.settings),
+                threads.submit(reader.bounds, led),
+            )
+            assert (group.result().workers, bounds.result()) == (0, (0, 0))
+            assert send_one(site.settings, site.topic("led"), "key", b"", led) == (led, 0)
