@@ -4,20 +4,21 @@ from collections import Counter, defaultdict
 from itertools import groupby
 
 from streamids.alerts.assessment import MEDIUM, SEVERITIES
+from tests.faults.alert_audit import of_alerts, standing
 
 TOLERANCE = 1e-6
 
 
 def totals(evidence):
     """A run proves nothing about what it has none of."""
-    standing = _standing(evidence.alerts, evidence)
+    alerts = standing(evidence.alerts, evidence)
     return {
         "messages": evidence.sizes.total(),
         "verdicts": sum(bool(answer.verdict) for answer in evidence.answers),
         "rejects": sum(not answer.verdict for answer in evidence.answers),
         "skips": sum(metrics["skipped"] for metrics in evidence.metrics.values()),
-        "findings": sum(bool(alert["finding"]) for alert in standing),
-        "alerts of the model's": sum(not alert["finding"] for alert in standing),
+        "findings": sum(bool(alert["finding"]) for alert in alerts),
+        "alerts of the model's": sum(not alert["finding"] for alert in alerts),
         "alert updates": len(evidence.alerts),
         "triage changes": sum(map(len, evidence.changes.values())),
         "allow rules": len(evidence.allowed),
@@ -28,7 +29,7 @@ def totals(evidence):
 
 def errors(evidence):
     """The cases of each kind. A run passes if there are none."""
-    return {**_of_verdicts(evidence), **_of_alerts(evidence), **_of_triage(evidence), **_of_notices(evidence)}
+    return {**_of_verdicts(evidence), **of_alerts(evidence), **_of_triage(evidence), **_of_notices(evidence)}
 
 
 def _of_verdicts(evidence):
@@ -61,37 +62,6 @@ def _of_verdicts(evidence):
 
 def _are_alike(ours, calm):
     return ours == calm or (ours and calm and ours[1:] == calm[1:] and abs(ours[0] - calm[0]) <= TOLERANCE)
-
-
-def _of_alerts(evidence):
-    def differences(reference, of_findings, *fields):
-        ours, theirs = (
-            Counter(
-                tuple(alert[name] for name in fields)
-                for alert in _standing(alerts, evidence)
-                if bool(alert["finding"]) == of_findings
-            )
-            for alerts in (evidence.alerts, reference)
-        )
-        return [
-            *(("surplus", each) for each in ours - theirs),
-            *(("missing", each) for each in theirs - ours),
-        ]
-
-    revisions = defaultdict(list)
-    for alert in evidence.alerts:
-        revisions[alert["id"]].append(alert["revision"])
-    found = ("finding", "kind", "summary", "first_time", "last_time", "flows")
-    flagged = ("kind", "title", "first_time", "last_time", "flows", "risk")
-    return {
-        "alerts with lost or doubled updates": [
-            (name, run) for name, run in revisions.items() if run != list(range(1, len(run) + 1))
-        ],
-        "findings unlike an undisturbed run's": differences(evidence.calm_alerts, True, *found, "risk"),
-        # Risk also counts what the models made of the flows, and `scan` does not have one per partition.
-        "findings unlike scan's": differences(evidence.scanned_alerts, True, *found),
-        "alerts unlike an undisturbed run's": differences(evidence.calm_alerts, False, *flagged),
-    }
 
 
 def _of_triage(evidence):
@@ -129,7 +99,7 @@ def _of_notices(evidence):
     return {
         "lost notifications": [
             alert["id"]
-            for alert in _standing(evidence.alerts, evidence)
+            for alert in standing(evidence.alerts, evidence)
             if alert["risk"] >= MEDIUM
             and not any(
                 name == alert["id"] and SEVERITIES[each] >= SEVERITIES[alert["severity"]]
@@ -141,13 +111,3 @@ def _of_notices(evidence):
             *told - {(alert["id"], alert["severity"]) for alert in evidence.alerts}
         ],
     }
-
-
-def _standing(alerts, evidence):
-    """Each in its last form. The references had no allow rules, so the allowed hosts' alerts are left out."""
-    allowed = {host for _, host in evidence.allowed.values()}
-    return [
-        alert
-        for alert in {alert["id"]: alert for alert in alerts}.values()
-        if not alert["ended"] and not any(source["value"] in allowed for source in alert["sources"]["top"])
-    ]
