@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 from confluent_kafka.admin import NewTopic
 
+from streamids.kafka.batches import Partition
 from streamids.kafka.clients import new_admin, send_one
-from streamids.kafka.group import read_group
+from streamids.kafka.group import describe_group
+from streamids.kafka.offsets import first_offsets
 from streamids.kafka.reader import TopicReader
 from streamids.kafka.topics import PLANS, ensure_topics
 from tests.apache_kafka.cluster import NODES, OFFSETS_LOG, TRANSACTION_LOG
@@ -101,19 +103,20 @@ def test_a_worker_recovers_from_brokers_frozen_in_each_call_of_a_commit(cluster,
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_questions_are_answered_while_a_leader_and_a_coordinator_move(cluster, site, is_killed):
     """Every command asks such questions as it starts, and the console and the notifier keep asking."""
-    admin = new_admin(site.settings)
-    read_group(admin, site.settings)
+    settings, topic, admin = site.settings, site.topic("led"), new_admin(site.settings)
+    describe_group(settings, site.prefix)
     node = cluster.coordinator(OFFSETS_LOG, site.prefix)
-    site.admin.create_topics([NewTopic(site.topic("led"), 3, 3)])[site.topic("led")].result()
-    led = next(
-        number for number, each in cluster.partitions(site.topic("led")).items() if each.leader == node
-    )
-    with TopicReader(site.settings, site.topic("led")) as reader, ThreadPoolExecutor() as threads:
-        assert reader.bounds(led) == (0, 0)
+    replicas = [node, *(other for other in NODES if other != node)]
+    admin.create_topics([NewTopic(topic, 1, replica_assignment=[replicas])])[topic].result()
+    cluster.await_in_sync()
+    wait_for(lambda: site.partitions("led"))
+    with TopicReader(settings, topic) as reader, ThreadPoolExecutor() as threads:
+        assert reader.bounds(0) == (0, 0)
         with cluster.killed(node) if is_killed else cluster.frozen(node):
-            group, bounds = (
-                threads.submit(read_group, admin, site.settings),
-                threads.submit(reader.bounds, led),
-            )
-            assert (group.result().workers, bounds.result()) == (0, (0, 0))
-            assert send_one(site.settings, site.topic("led"), "key", b"", led) == (led, 0)
+            group = threads.submit(describe_group, settings, site.prefix)
+            firsts = threads.submit(first_offsets, admin, [Partition(topic, 0)])
+            written = threads.submit(send_one, settings, topic, "key", b"")
+            assert reader.bounds(0)[0] == 0
+            assert not group.result().members
+            assert firsts.result() == {(topic, 0): 0}
+            assert written.result() == (0, 0)
