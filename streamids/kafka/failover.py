@@ -12,6 +12,8 @@ from streamids.kafka.clients import REQUEST_SECONDS
 Answer = TypeVar("Answer")
 
 _FIRST_TRY_SECONDS, _PAUSE_SECONDS = 5.0, 0.25
+# Brokers hear of a new topic one by one.
+_NEWS_SECONDS = 5.0
 _PASSING = {
     KafkaError._ALL_BROKERS_DOWN,
     KafkaError._DESTROY_BROKER,
@@ -43,9 +45,20 @@ def through_failover(ask: Callable[[float], Answer], seconds: float = REQUEST_SE
         try:
             return ask(max(min(first_try + spent, seconds - spent), _PAUSE_SECONDS))
         except KafkaException as failure:
-            if failure.args[0].code() not in _PASSING or time.monotonic() - started >= seconds:
+            code = failure.args[0].code()
+            patience = (
+                seconds if code in _PASSING else _NEWS_SECONDS * (code == KafkaError.UNKNOWN_TOPIC_OR_PART)
+            )
+            if time.monotonic() - started >= patience:
                 raise
         time.sleep(_PAUSE_SECONDS)
+
+
+def known_offset(offset: int) -> int:
+    """Where a leader gave no offset, librdkafka may give a negative one, and no error."""
+    if offset < 0:
+        raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE))
+    return offset
 
 
 def list_topics(client: AdminClient | Consumer, topic: str | None = None) -> ClusterMetadata:

@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, IsolationLevel, KafkaException, TopicParti
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from streamids.kafka.batches import Partition
-from streamids.kafka.failover import through_failover
+from streamids.kafka.failover import known_offset, through_failover
 from streamids.kafka.snapshots import Bookmark
 
 _FIRST, _END = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
@@ -86,6 +86,9 @@ def _list(
             admin.list_topics(topic, timeout=seconds)
         asked = {TopicPartition(*partition): which for partition in partitions}
         answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=seconds)
-        return {Partition(at.topic, at.partition): answer.result().offset for at, answer in answers.items()}
+        return {
+            Partition(at.topic, at.partition): known_offset(answer.result().offset)
+            for at, answer in answers.items()
+        }
 
     return through_failover(ask)

@@ -3,15 +3,15 @@
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, KafkaException, Message, TopicPartition
 
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, Properties, explained, new_consumer
 from streamids.kafka.embedded import is_embedded
-from streamids.kafka.failover import Answer, list_topics, through_failover
+from streamids.kafka.failover import Answer, known_offset, through_failover
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topic_ids import TopicWatch
 
@@ -60,24 +60,35 @@ class TopicReader:
             return TopicWatch(self._settings, [self.topic])
 
     def refresh_partitions(self) -> list[int]:
+        def ask(seconds: float) -> list[int]:
+            cluster = self._consumer.list_topics(self.topic, timeout=seconds)
+            self._embedded, found = is_embedded(cluster), cluster.topics[self.topic]
+            if not found.error:
+                return sorted(found.partitions)
+            if found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART and len(cluster.brokers) == 1:
+                raise missing  # there is no other broker that could know better
+            raise KafkaException(found.error)
+
+        missing = StreamidsError(
+            f"There is no topic {self.topic}. Check --prefix, or run `streamids topics`."
+        )
         with explained(self._settings, f"read {self.topic}"):
-            cluster = list_topics(self._consumer, self.topic)
-            self._embedded = is_embedded(cluster)
-            found = cluster.topics[self.topic]
-            if found.error and found.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-                raise StreamidsError(
-                    f"There is no topic {self.topic}. Check --prefix, or run `streamids topics`."
-                )
-            if found.error:
-                raise KafkaException(found.error)
-        self.partitions = sorted(found.partitions)
+            try:
+                self.partitions = through_failover(ask)
+            except KafkaException as failure:
+                if failure.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    raise missing from None
+                raise
         return self.partitions
 
     def bounds(self, partition: int) -> tuple[int, int]:
         """The first offset, and the one after the last that is committed."""
-        return self._ask_leader(
-            partial(self._consumer.get_watermark_offsets, TopicPartition(self.topic, partition))
-        )
+
+        def ask(seconds: float) -> tuple[int, int]:
+            first, end = self._consumer.get_watermark_offsets(TopicPartition(self.topic, partition), seconds)
+            return known_offset(first), known_offset(end)
+
+        return self._ask_leader(ask)
 
     def settled_bounds(self, partition: int) -> tuple[int, int]:
         """`bounds`, once the transactions now open have ended: each hides what is committed behind it."""
@@ -99,8 +110,14 @@ class TopicReader:
         if self._embedded:  # it has no index of times, and keeps little
             return first
         wanted = TopicPartition(self.topic, partition, max(0, int(seconds * 1000)))
-        (found,) = self._ask_leader(partial(self._consumer.offsets_for_times, [wanted]))
-        return found.offset if found.offset >= 0 else end
+
+        def ask(seconds: float) -> int:
+            (found,) = self._consumer.offsets_for_times([wanted], seconds)
+            if found.error:
+                raise KafkaException(found.error)
+            return end if found.offset == OFFSET_END else known_offset(found.offset)
+
+        return self._ask_leader(ask)
 
     def seek(self, offsets: Mapping[int, int]) -> None:
         """Read just these partitions, from these offsets."""
