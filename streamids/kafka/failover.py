@@ -45,12 +45,11 @@ def through_failover(ask: Callable[[float], Answer], seconds: float = REQUEST_SE
         try:
             return ask(max(min(first_try + spent, seconds - spent), _PAUSE_SECONDS))
         except KafkaException as failure:
-            code = failure.args[0].code()
-            patience = (
-                seconds if code in _PASSING else _NEWS_SECONDS * (code == KafkaError.UNKNOWN_TOPIC_OR_PART)
-            )
-            if time.monotonic() - started >= patience:
-                raise
+            # A future, its exception and the traceback form a cycle, which would keep the client's threads.
+            error = failure.with_traceback(None).args[0]
+        is_news = error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART
+        if time.monotonic() - started >= (seconds if error.code() in _PASSING else _NEWS_SECONDS * is_news):
+            raise KafkaException(error)
         time.sleep(_PAUSE_SECONDS)
 
 

@@ -48,7 +48,6 @@ def describe_group(settings: KafkaSettings, name: str) -> ConsumerGroupDescripti
         admin = new_admin(settings)
         answer = admin.describe_consumer_groups([name], request_timeout=_LONGEST_REQUEST_SECONDS)[name]
         if not wait([answer], seconds).done:
-            del admin  # the traceback would keep it
             raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
         description: ConsumerGroupDescription = answer.result()
         return description

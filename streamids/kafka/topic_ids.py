@@ -70,9 +70,7 @@ def _describe(admin: AdminClient, topics: Collection[str], seconds: float) -> di
     for topic, answer in admin.describe_topics(
         TopicCollection(list(topics)), request_timeout=seconds
     ).items():
-        try:
+        failure = answer.exception()
+        if not (failure and failure.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART):
             ids[topic] = str(answer.result().topic_id)
-        except KafkaException as failure:
-            if failure.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-                raise
     return ids

@@ -1,5 +1,8 @@
 """Answers that a cluster gives only for a moment. tests/faults/test_frozen_brokers.py has real failovers."""
 
+import gc
+import weakref
+from concurrent.futures import Future
 from unittest.mock import Mock
 
 import pytest
@@ -34,3 +37,22 @@ def test_an_offset_that_the_leader_did_not_give_is_asked_for_again():
     answer.result.side_effect = [Mock(offset=OFFSET_INVALID), Mock(offset=7)]
     admin.list_offsets.return_value = {TopicPartition("flows", 0): answer}
     assert end_offsets(admin, [Partition("flows", 0)], past_open_transactions=True) == {("flows", 0): 7}
+
+
+def test_what_a_refused_question_held_is_freed_without_the_garbage_collector():
+    """A client has half a dozen threads, and an idle console hardly ever collects."""
+    held = []
+
+    def ask(_seconds):
+        answer = Future()
+        held.append(weakref.ref(answer))
+        answer.set_exception(refusal(KafkaError.NOT_COORDINATOR))
+        return answer.result()
+
+    gc.disable()
+    try:
+        with pytest.raises(KafkaException):
+            failover.through_failover(ask, 0.1)
+        assert {each() for each in held} == {None}
+    finally:
+        gc.enable()
