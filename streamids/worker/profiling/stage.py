@@ -68,7 +68,9 @@ class Profiling:
 
     def tick(self, outbox: Outbox, final: bool) -> bool:
         self._count.expect(self._partition.count)
-        self._restart_if_needed(outbox)
+        if self._must_restart:
+            self._send(self._searches.restart(), outbox)
+            self._must_restart = self._is_wound_up = False
         self._advance(outbox, is_wanted=self._wants_search())
         while final and self._is_alone and (self._hunter.has_news or not self._searches.is_idle):
             self._searches.wait()
@@ -111,19 +113,13 @@ class Profiling:
         return is_due and (is_owed or self._hunter.has_news)
 
     def _forward(self, forwarded: Addressed, outbox: Outbox) -> None:
-        for number, message in forwarded:
+        for _, message in forwarded:
             if isinstance(message, Handover):
+                message.reported.update(self._hunter.hand_over())
                 self._has_moved_rows = True
-                self._send([(number, message._replace(reported=self._hunter.hand_over()))], outbox)
-            else:
-                self._send([(number, message)], outbox)
+        self._send(forwarded, outbox)
         # A search that has begun lacks these rows.
         self._must_restart = True
-
-    def _restart_if_needed(self, outbox: Outbox) -> None:
-        if self._must_restart:
-            self._send(self._searches.restart(), outbox)
-            self._must_restart = self._is_wound_up = False
 
     def _advance(self, outbox: Outbox, *, is_wanted: bool) -> None:
         self._send(self._searches.tick(is_wanted=is_wanted), outbox)
