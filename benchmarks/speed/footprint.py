@@ -16,8 +16,9 @@ IDLE_SECONDS = 10
 def _peak(rig, topic, **environment):
     """On two cores, since the libraries' thread pools take more memory there."""
     with rig.run(topic) as run:
-        worker = run.worker("--until-end", cores=BOTH_CORES, environment=environment)
-        worker.wait()
+        worker = run.worker(cores=BOTH_CORES, environment=environment)
+        run.catch_up()
+        run.finish()
         return worker.peak_memory
 
 

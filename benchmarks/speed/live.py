@@ -41,14 +41,13 @@ def _feed(rig, topic, values, due):
     return handed
 
 
-def measure_waits(rig, run, consumer, values, seconds):
-    """`seconds` says when each value is due."""
-    due = time.monotonic() + 0.1 + seconds
+def _waits(rig, run, consumer, values, rate):
+    due = time.monotonic() + 0.1 + np.arange(len(values)) / rate
     with ThreadPoolExecutor(1) as feeder:
         handed = feeder.submit(_feed, rig, run.topic, values, due)
         arrived = arrivals(run, consumer, len(values))
     middle, tail = np.percentile(arrived - due, [50, 99]) * 1000
-    return Waits(len(values) / seconds[-1], middle, tail, np.percentile(arrived - handed.result(), 99) * 1000)
+    return Waits(rate, middle, tail, np.percentile(arrived - handed.result(), 99) * 1000)
 
 
 def warm_up(rig, run, consumer, name):
@@ -65,7 +64,7 @@ def _at_half_of_capacity(rig, name):
     with watched(rig) as (run, consumer):
         run.worker()
         values = warm_up(rig, run, consumer, name)[: int(rate * LOAD_SECONDS)]
-        return measure_waits(rig, run, consumer, values, np.arange(len(values)) / rate)
+        return _waits(rig, run, consumer, values, rate)
 
 
 def latency(rig):

@@ -9,7 +9,7 @@ PEER_SECONDS = {"quix_river": 3, "stock_faust": 15}
 
 class Speed(NamedTuple):
     per_second: float
-    """Wall time, from a fifth of the input until the last of it is committed."""
+    """Wall time, from a fifth of the input until it is all committed, by the profile stage too."""
     while_streaming: float
     """For each CPU second of that same span."""
     per_cpu_second: float
@@ -56,8 +56,11 @@ def _speed(process, commits):
 def worker(rig, name, *options, partitions=1):
     topic, count = rig.topic(name, partitions)
     with rig.run(topic) as run:
-        commits = _follow(run, process := run.worker("--until-end", *options), count)
-        process.wait()
+        commits = _follow(run, process := run.worker(*options), count)
+        # It has a transaction of its own, so it could fall behind unseen.
+        run.catch_up("profile")
+        commits[-1] = Commit(time.monotonic(), count, process.cpu)
+        run.finish()
         return _speed(process, commits)
 
 

@@ -65,7 +65,10 @@ class Run:
             self.wait_until(lambda group=group, end=end: group.committed() >= end, seconds)
 
     def finish(self):
-        """Have the workers search their profiles, publish their last alerts and end."""
+        """Have the workers search their profiles, publish their last alerts and end.
+
+        `--until-end` would do so too, but runs the stages in step from the start, unlike a usual worker.
+        """
         for process in self.processes.values():
             process.signal(signal.SIGUSR1)
         self.wait_until(lambda: not self.check(), 300)

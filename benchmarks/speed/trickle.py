@@ -5,19 +5,17 @@ import sys
 import time
 from statistics import median
 
-import numpy as np
-
 from benchmarks.running import MEASURED_CORE, pinned
-from benchmarks.speed.live import measure_waits, warm_up
+from benchmarks.speed.live import warm_up
 from benchmarks.speed.small_batches import BATCH
-from benchmarks.speed.verdicts import watched
+from benchmarks.speed.verdicts import arrivals, watched
 from benchmarks.tables import figure
 
 BATCHES, BATCH_SECONDS, IDLE_SECONDS = 60, 0.1, 2
 
 
 def _trickle(rig):
-    """Milliseconds of CPU for each batch, over those of an idle worker, and the batches' waits."""
+    """Milliseconds of CPU for each batch, over those of an idle worker, and a batch's usual wait."""
     with watched(rig) as (run, consumer):
         worker = run.worker()
         run.wait_until_joined()
@@ -25,18 +23,22 @@ def _trickle(rig):
         before = worker.cpu
         time.sleep(IDLE_SECONDS)
         idle = (worker.cpu - before) / IDLE_SECONDS
-        values = warm_up(rig, run, consumer, "real")[: BATCH * BATCHES]
+        values, waits = warm_up(rig, run, consumer, "real"), []
         before, started = worker.cpu, time.monotonic()
-        waits = measure_waits(rig, run, consumer, values, np.arange(len(values)) // BATCH * BATCH_SECONDS)
+        # Each batch waits for the one before, so that no two can share their cost.
+        for start in range(0, BATCH * BATCHES, BATCH):
+            sent = time.monotonic()
+            rig.fill(run.topic, values[start : start + BATCH])
+            waits.append(arrivals(run, consumer, BATCH)[-1] - sent)
+            time.sleep(max(0, sent + BATCH_SECONDS - time.monotonic()))
         run.catch_up()
-        return (worker.cpu - before - idle * (time.monotonic() - started)) / BATCHES * 1000, waits.tail
+        cpu = worker.cpu - before - idle * (time.monotonic() - started)
+        return cpu / BATCHES * 1000, median(waits) * 1000
 
 
 def fixed_cost(rig):
-    costs, tails = zip(*(_trickle(rig) for _ in range(rig.repeats)), strict=True)
-    detail = (
-        f"All stages and commits, less an idle worker's CPU; p99 of {median(tails):.0f} ms at this trickle"
-    )
+    costs, waits = zip(*(_trickle(rig) for _ in range(rig.repeats)), strict=True)
+    detail = f"All stages and commits, less an idle worker's CPU; verdicts come in {median(waits):.0f} ms"
     yield (
         "Fixed cost of a batch: a worker's CPU for ten real flows",
         "5 ms",
