@@ -3,9 +3,26 @@ import signal
 import orjson
 
 from tests.apache_kafka.deployment import wait_for
-from tests.faults.findings import capture, scanned, standing
+from tests.faults.traffic import capture
 from tests.worker.driving import await_log, start
 from tests.worker.test_profile_partitions import DESKS, stretches
+
+
+def standing(alerts):
+    """Risk is left out: it also counts what each partition's model made of the flows."""
+    latest = {alert["finding"]: alert for alert in alerts if alert.get("finding")}
+    return {
+        key: (alert["kind"], alert["summary"], alert["last_time"])
+        for key, alert in latest.items()
+        if not alert.get("ended")
+    }
+
+
+def scanned(deployment, lines):
+    log, alerts = deployment.folder / "scanned.log", deployment.folder / "scanned-alerts.json"
+    log.write_bytes(b"\n".join(lines))
+    deployment.run("scan", log, "--alerts", alerts, timeout=1800)
+    return standing(map(orjson.loads, alerts.read_bytes().splitlines()))
 
 
 def finish(workers):
