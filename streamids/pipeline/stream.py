@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamids.alerts.summary import Summariser
+from streamids.features.space import Rows
 from streamids.formats.messages import MessageParser
 from streamids.formats.records import FLOW, Layout, Parsed, Records
 from streamids.formats.registry import LAYOUTS
@@ -121,6 +122,11 @@ class Stream:
         if output.metrics:
             output.metrics[-1]["alerting"] = self.summariser.status()
         return output
+
+    def compile_explanations(self) -> None:
+        """Otherwise the first anomaly waits for the compiler."""
+        for model in self.models.values():
+            model.drivers(Rows.blank(model.encoder.space, 1))
 
     def compact(self) -> None:
         """Hold up to 3.5 MB less until the next batch, which then takes a millisecond or two longer."""

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+from streamids.detectors.registry import DETECTORS, EVALUATE_ONLY
 from streamids.detectors.settings import AutoencoderSettings
 from streamids.errors import StreamidsError
 from streamids.formats.sensors import kdd
@@ -68,6 +69,15 @@ def test_a_stream_that_is_not_live_publishes_less_and_reports_the_same():
     assert (output.metrics, output.label_requests) == ([], [])
     assert output.labels_requested == full.labels_requested
     assert brief.report() == live.report()
+
+
+@pytest.mark.parametrize("detector", sorted(DETECTORS.keys() - EVALUATE_ONLY))
+def test_an_untrained_model_compiles_its_explanations_and_stays_as_it_was(detector):
+    stream = Stream(ADAPTIVE.with_detection(detector=detector), "flows", 0)
+    consume(stream, UNLABELLED, stop=1)
+    before = stream.dump()
+    stream.compile_explanations()
+    assert stream.dump() == before
 
 
 def test_status_follows_each_chunk_and_an_adopted_model():
