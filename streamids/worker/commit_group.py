@@ -66,6 +66,5 @@ class CommitGroup:
         self.committer.wait()
 
     def save_all(self) -> None:
-        with self.transaction() as outbox:
-            for member in self.members:
-                member.save_all(outbox)
+        for member in self.members:
+            member.save(list(member.held))

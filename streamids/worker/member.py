@@ -25,6 +25,9 @@ from streamids.worker.status import WorkerStatus
 
 log = logging.getLogger(__name__)
 
+# A transaction's messages are in memory two or three times over.
+_SNAPSHOTS_AT_ONCE = 32
+
 
 class Member:
     def __init__(
@@ -69,9 +72,12 @@ class Member:
                 self._processing.tick(state, outbox, final)
         self._processing.save_those_due(list(self.held.values()), outbox)
 
-    def save_all(self, outbox: Outbox) -> None:
-        for state in self.held.values():
-            state.save(outbox, self._state_topic)
+    def save(self, partitions: list[Partition]) -> None:
+        """Snapshot them. Even with none, it waits for the transaction that is in flight."""
+        for start in range(0, len(partitions) or 1, _SNAPSHOTS_AT_ONCE):
+            with self._transaction() as outbox:
+                for partition in partitions[start : start + _SNAPSHOTS_AT_ONCE]:
+                    self.held[partition].save(outbox, self._state_topic)
 
     def conclude(self, outbox: Outbox) -> Progress:
         reached = {
@@ -115,9 +121,7 @@ class Member:
 
     def _release(self, partitions: list[Partition]) -> None:
         """Leave a snapshot, so that the next owner has nothing to catch up on."""
-        with self._transaction() as outbox:
-            for partition in partitions:
-                self.held[partition].save(outbox, self._state_topic)
+        self.save(partitions)
         for partition in partitions:
             log.info("%s: handed over at offset %d", partition, self.held.pop(partition).status.offset)
         self._show_held()
