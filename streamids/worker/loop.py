@@ -1,6 +1,7 @@
 """The transaction loop: runs one session after another, and reconnects when one fails."""
 
 import asyncio
+import gc
 import logging
 import time
 import uuid
@@ -93,6 +94,7 @@ class TransactionLoop:
         await self.work.run(session.later.save_all)
 
     def _open(self, cleanup: ExitStack) -> tuple[Session, LabelCatchUp]:
+        gc.collect()  # the last session's clients and models are in reference cycles
         self.stages.connect(cleanup)
         session = Session(self._settings, self.stages.all, self._status, self._transactional_id, cleanup)
         if self._ends and self._ends.topic_ids != session.topic_ids:

@@ -87,11 +87,6 @@ class Member:
         offsets = {at: offset for at, offset in reached.items() if offset}
         return Progress(self.source.consumer, offsets)
 
-    def close(self) -> None:
-        # A member and its source refer to each other, so the tasks would wait for a garbage collection.
-        self.held.clear()
-        self.source.close()
-
     def _take(self, partitions: list[Partition]) -> Mapping[Partition, int]:
         kafka = self._settings.kafka
         with self._transaction() as outbox, SnapshotReader(kafka) as snapshots:

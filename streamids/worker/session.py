@@ -72,7 +72,7 @@ class Session:
                 group.members.append(
                     Member(settings, stage, status, self.admin, self.partition_counts, ids, group.transaction)
                 )
-                consumers.callback(group.members[-1].close)
+                consumers.callback(group.members[-1].source.close)
             return group
 
         self.later = open_group(stages[1:], f"{transactional_id}.later")
