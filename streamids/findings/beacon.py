@@ -38,6 +38,7 @@ _LEAST_PER_ADDRESS = 4
 # Large services rotate addresses more often than implants do.
 _FOR_POOLING = -5
 LEAST_REPORTED = 30
+_JUDGED = ("server", "time", "flows", "failed", "sent", "received", "peer_hosts")
 
 
 def beacons(profile: Profile) -> Iterator[Suspect]:
@@ -62,7 +63,7 @@ def beacons(profile: Profile) -> Iterator[Suspect]:
         even = even.with_columns(risk=pl.Series(risks, dtype=pl.Float64))
         even = even.filter(pl.col("risk") >= LEAST_REPORTED)
         for each, own in zip(even.iter_rows(named=True), rows_of(rows, even, CONVERSATION), strict=True):
-            yield _suspect(each, own)
+            yield _suspect(each, profile.connections[own["row"]])
 
 
 def rhythm_points(rhythm: dict[str, Any], is_named: bool) -> float:
@@ -80,18 +81,20 @@ def _calls(profile: Profile) -> pl.DataFrame:
         pl.col("protocol").is_in(_PROTOCOLS),
         (pl.col("port") != _NTP) | (pl.col("protocol") != "udp"),
     )
-    resolvers = public_resolvers().intersection(rows["peer"].unique())
+    resolvers = public_resolvers().intersection(profile.connections["peer"].unique())
     rows = rows.filter(~(pl.col("peer").is_in(resolvers) & pl.col("port").is_in(_RESOLVER_PORTS)))
     # Other resolvers show in the questions put to them.
     rows = rows.filter(~(_TO_RESOLVER & pl.col("server").is_in(profile.resolvers.implode())))
     # A resolver is always set by its address, so it means nothing that DNS never gave it.
-    unknown = pl.lit("unknown", rows["standing"].dtype)
-    return rows.with_columns(standing=pl.when(_TO_RESOLVER).then(unknown).otherwise("standing"))
+    unknown = pl.lit("unknown", profile.connections["standing"].dtype)
+    standing = pl.when(_TO_RESOLVER).then(unknown).otherwise("standing")
+    return rows.select(*CONVERSATION, *_JUDGED, "row", standing=standing).collect()
 
 
 def _rotating(calls: pl.DataFrame) -> pl.DataFrame:
     """Calls to rare, nameless addresses. Those alike in size get one `peer`: the address called first."""
-    nameless = calls.filter(pl.col("standing").is_in(["unresolved", "unknown"]), pl.col("peer_hosts") <= RARE)
+    is_nameless = pl.col("standing").is_in(["unresolved", "unknown"])
+    nameless = calls.lazy().filter(is_nameless, pl.col("peer_hosts") <= RARE)
     size = pl.coalesce(pl.when(pl.col("sent") > 0).then("sent"), "received") / pl.col("flows")
     addresses = nameless.group_by(CONVERSATION).agg(
         pl.col("flows").sum(), size=size.median(), first=pl.col("time").min()
@@ -107,12 +110,13 @@ def _rotating(calls: pl.DataFrame) -> pl.DataFrame:
             *CONVERSATION, first=pl.col("peer").sort_by("first", "peer").first().over(*by_service, "pool")
         )
     )
-    return nameless.join(pools, CONVERSATION).with_columns(peer="first").drop("first")
+    return (
+        nameless.join(pools.collect().lazy(), CONVERSATION).with_columns(peer="first").drop("first").collect()
+    )
 
 
 def _with_peers(even: pl.DataFrame, calls: pl.DataFrame) -> pl.DataFrame:
-    narrow = calls.select(*CONVERSATION, "standing", "peer_hosts", "time")
-    peers = narrow.join(even, CONVERSATION, "semi").group_by(CONVERSATION)
+    peers = calls.join(even, CONVERSATION, "semi").group_by(CONVERSATION)
     return even.join(peers.agg(STANDING, pl.col("peer_hosts").max(), pl.col("time").min()), CONVERSATION)
 
 

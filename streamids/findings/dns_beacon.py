@@ -28,7 +28,7 @@ def dns_beacons(profile: Profile) -> Iterator[Suspect]:
     rows = profile.lookups.filter(~pl.col("popular"), pl.col("domain_hosts") <= RARE, pl.col("records") > 0)
     if rows.is_empty():
         return
-    rows = rows.join(profile.outbound.select("client", domain="peer"), _KEYS, "anti")
+    rows = rows.join(profile.outbound.select("client", domain="peer").collect(), _KEYS, "anti")
     rows = rows.with_columns(flows="records")
     found = rhythms(rows, _KEYS).filter("is_even")
     asked = profile.lookups.join(found, _KEYS, "semi")

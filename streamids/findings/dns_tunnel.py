@@ -37,7 +37,7 @@ def dns_tunnels(profile: Profile) -> Iterator[Suspect]:
 
 def _by_names(profile: Profile) -> Iterator[Suspect]:
     # A content network also has many names, but the host goes on to connect to those.
-    visited = profile.outbound.select("client", "name", "port").filter(pl.col("port") != DNS_PORT)
+    visited = profile.outbound.filter(pl.col("port") != DNS_PORT).select("client", "name").collect()
     rows = profile.lookups.filter(pl.col("domain_hosts") <= RARE).join(visited, ["client", "name"], "anti")
     length = pl.col("name").cat.len_bytes() - pl.col("domain").cat.len_bytes()
     found = (

@@ -33,7 +33,7 @@ def long_connections(profile: Profile) -> Iterator[Suspect]:
         pl.col("standing") != "popular",
         # A sensor joins pings or time checks that come often enough into one flow.
         (pl.col("protocol") == "tcp") | (pl.col("sent") >= _IN_USE * pl.col("duration") / HOUR),
-    )
+    ).collect()
     found = rows.group_by(CONVERSATION).agg(
         STANDING,
         pl.col("duration", "peer_hosts").max(),

@@ -39,7 +39,7 @@ def uploads(profile: Profile) -> Iterator[Suspect]:
         sent >= _PIECE_BYTES * flows,
         sent >= _LOPSIDED * pl.col("received").fill_null(0),
         pl.col("peer_hosts") <= RARE,
-    )
+    ).collect()
     days = rows.group_by(*_KEYS, time // DAY).agg(sent.sum(), hours=(time // HOUR).n_unique())
     days = days.group_by(_KEYS).agg(pl.col("hours").max(), days=(sent * 4 >= sent.max()).sum())
     in_pieces = (flows >= _LEAST_PIECES) & (pl.col("largest") * 4 <= sent)

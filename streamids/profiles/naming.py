@@ -7,7 +7,7 @@ import polars as pl
 from streamids.profiles.census import WholeSite
 from streamids.profiles.connections import SKEW
 from streamids.profiles.domains import is_address, popular_domains, public_resolvers, registrable
-from streamids.profiles.tables import MINUTE, STANDING, hash_of
+from streamids.profiles.tables import MINUTE, STANDING, hash_of, with_matches
 
 DNS_PORT = 53
 SOCKETS = ["client", "client_port", "server", "port"]
@@ -33,8 +33,7 @@ def with_domains(rows: pl.DataFrame, popular: Path | None) -> pl.DataFrame:
             pl.Series("literal", list(map(is_address, texts)), pl.Boolean),
         ]
     )
-    joined = rows.join(known, "name", "left", maintain_order="left")
-    return joined.with_columns(pl.col("popular", "literal").fill_null(False))
+    return with_matches(rows, known, "name").with_columns(pl.col("popular", "literal").fill_null(False))
 
 
 def named(
@@ -155,12 +154,8 @@ def _with_answers(rows: pl.DataFrame, names: pl.DataFrame, whole: WholeSite) -> 
     )
     own = ambiguous.join(ranks, "name").group_by("client", "server").agg(own=pl.min("rank"))
     confirmed = of_site.select("server", "domain", confirmed=True).unique()
-    found = (
-        rows.select("client", "server", "domain")
-        .join(confirmed, ["server", "domain"], "left", maintain_order="left")
-        .join(own, ["client", "server"], "left", maintain_order="left")
-        .join(by_server, "server", "left", maintain_order="left")
-    )
+    found = with_matches(with_matches(rows, confirmed, "server", "domain"), own, "client", "server")
+    found = with_matches(found, by_server, "server")
     rank = found["own"].fill_null(found["rank"])
     return rows.with_columns(
         found["confirmed"].fill_null(False),
@@ -180,11 +175,11 @@ def _with_dns_logged(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     hosts = pairs.group_by("client").agg(
         dns_logged=pl.when(pl.len() >= _ENOUGH_SERVERS).then(pl.col("known").mean() > 0.5)
     )
-    return rows.join(hosts, "client", "left").with_columns(pl.col("dns_logged").fill_null(at_site))
+    return with_matches(rows, hosts, "client").with_columns(pl.col("dns_logged").fill_null(at_site))
 
 
 def _with_relayed(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     """A proxy's connections to a domain that its clients asked it for are theirs."""
     asked = rows.filter("proxied").select("domain", client="server", relayed=True).unique()
     asked = whole.rows("asked of proxies", asked).unique()
-    return rows.join(asked, ["client", "domain"], "left").with_columns(pl.col("relayed").fill_null(False))
+    return with_matches(rows, asked, "client", "domain").with_columns(pl.col("relayed").fill_null(False))

@@ -10,6 +10,7 @@ from streamids.profiles.census import WholeSite
 from streamids.profiles.connections import counted_once, merged
 from streamids.profiles.naming import named, resolvers_in, with_domains
 from streamids.profiles.routing import partitions_of_hosts
+from streamids.profiles.tables import with_matches
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,14 @@ class Profile:
             partitions = partitions_of_hosts(whole.site, connections["client"], len(whole.others) + 1)
             connections = connections.filter(partitions == whole.partition)
         connections = named(_with_home_inferred(connections, whole), names, resolvers, popular, whole)
-        own = connections.filter(pl.col("standing") != "relayed")
+        own = connections.select("peer", "client", "peer_hosts").filter(connections["standing"] != "relayed")
         counts = own.group_by("peer").agg(pl.col("client").n_unique(), pl.max("peer_hosts"))
         prevalence = (
             whole.rows("peers", counts)
             .group_by("peer")
             .agg(hosts=pl.max_horizontal(pl.sum("client"), pl.max("peer_hosts")))
         )
-        connections = connections.join(prevalence, "peer", "left")
+        connections = with_matches(connections, prevalence, "peer")
         return cls(
             whole,
             connections.with_columns(peer_hosts=pl.col("hosts").fill_null(1)).drop("hosts"),
@@ -53,9 +54,14 @@ class Profile:
     def site(self) -> str | None:
         return self.whole.site or None
 
-    @cached_property
-    def outbound(self) -> pl.DataFrame:
-        return self.connections.filter(pl.col("direction") == "outbound", pl.col("standing") != "relayed")
+    @property
+    def outbound(self) -> pl.LazyFrame:
+        """Lazy, so that a finding copies only the rows and columns that it needs. `row` is its place."""
+        return (
+            self.connections.lazy()
+            .with_row_index("row")
+            .filter(pl.col("direction") == "outbound", pl.col("standing") != "relayed")
+        )
 
     @cached_property
     def lookups(self) -> pl.DataFrame:
@@ -77,8 +83,8 @@ def _with_home_inferred(rows: pl.DataFrame, whole: WholeSite) -> pl.DataFrame:
     pairs = whole.rows("external pairs", external.select("client", "server").unique())
     ends = pl.concat([pairs, pairs.select(client="server", server="client")]).unique()
     counts = ends.group_by("client").len("of_client")
-    rows = rows.join(counts, "client", "left")
-    rows = rows.join(counts.select(server="client", of_server="of_client"), "server", "left")
+    rows = with_matches(rows, counts, "client")
+    rows = with_matches(rows, counts.select(server="client", of_server="of_client"), "server")
     inferred = (
         pl.when(pl.col("of_client") >= pl.col("of_server")).then(pl.lit("outbound")).fill_null("inbound")
     )

@@ -135,5 +135,10 @@ def hash_of(*columns: str) -> pl.Expr:
     return pl.struct(pl.col(columns).to_physical()).hash()
 
 
+def with_matches(rows: pl.DataFrame, table: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """A left join to a table with one row for each key. It copies no column of `rows`, as `join` would."""
+    return rows.hstack(rows.select(keys).join(table, keys, "left", maintain_order="left").drop(keys))
+
+
 def stored(rows: pl.DataFrame | pl.LazyFrame, schema: pl.Schema) -> pl.DataFrame:
     return rows.lazy().select(pl.col(name).cast(kind) for name, kind in schema.items()).collect()
