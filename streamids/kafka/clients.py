@@ -70,7 +70,9 @@ def check_reachable(settings: KafkaSettings) -> None:
     started = time.monotonic()
     while True:
         try:
-            probe.list_topics(timeout=0.5)
+            # Short at first, to see a refusal soon; then longer, for a cluster that is busy or far away.
+            waited = time.monotonic() - started
+            probe.list_topics(timeout=max(0.5, min(waited / 2, _SILENCE_SECONDS - waited)))
             return
         except KafkaException:
             probe.poll(0)

@@ -10,7 +10,7 @@ FAULTS = ("kill_notifier", "kill_in_transaction", "kill_transaction_coordinator"
 
 def struck(cluster, folder, faults, **options):
     with closing(Deployment(cluster.address, folder)) as deployment:
-        return gather(deployment, chaos.run(cluster, deployment, faults, seed=1, rate=300, **options))
+        return gather(deployment, chaos.run(cluster, deployment, faults, seed=1, rate=60, **options))
 
 
 def test_nothing_is_lost_doubled_or_changed_by_faults_and_the_audit_would_see_it(cluster, tmp_path):

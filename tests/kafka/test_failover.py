@@ -1,6 +1,7 @@
 """Answers that a cluster gives only for a moment. tests/faults/test_frozen_brokers.py has real failovers."""
 
 import gc
+import time
 import weakref
 from concurrent.futures import Future
 from unittest.mock import Mock
@@ -8,9 +9,10 @@ from unittest.mock import Mock
 import pytest
 from confluent_kafka import OFFSET_INVALID, KafkaError, KafkaException, TopicPartition
 
-from streamids.kafka import failover
+from streamids.kafka import clients, failover
 from streamids.kafka.batches import Partition
 from streamids.kafka.offsets import end_offsets
+from streamids.kafka.settings import KafkaSettings
 
 
 def refusal(code):
@@ -37,6 +39,16 @@ def test_an_offset_that_the_leader_did_not_give_is_asked_for_again():
     answer.result.side_effect = [Mock(offset=OFFSET_INVALID), Mock(offset=7)]
     admin.list_offsets.return_value = {TopicPartition("flows", 0): answer}
     assert end_offsets(admin, [Partition("flows", 0)], past_open_transactions=True) == {("flows", 0): 7}
+
+
+def test_a_cluster_that_answers_slowly_is_within_reach(monkeypatch):
+    def list_topics(timeout):
+        if timeout < 0.6:
+            time.sleep(timeout)
+            raise refusal(KafkaError._TIMED_OUT)
+
+    monkeypatch.setattr(clients, "Producer", lambda _: Mock(list_topics=list_topics))
+    clients.check_reachable(KafkaSettings())
 
 
 def test_what_a_refused_question_held_is_freed_without_the_garbage_collector():
