@@ -1,5 +1,6 @@
 """Asks again while leaders and coordinators move, as they do whenever a broker stops or starts."""
 
+import itertools
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -51,6 +52,23 @@ def through_failover(ask: Callable[[float], Answer], seconds: float = REQUEST_SE
         if time.monotonic() - started >= (seconds if error.code() in _PASSING else _NEWS_SECONDS * is_news):
             raise KafkaException(error)
         time.sleep(_PAUSE_SECONDS)
+
+
+def ask_about(
+    client: AdminClient | Consumer,
+    topic: str,
+    ask: Callable[[float], Answer],
+    seconds: float = REQUEST_SECONDS,
+) -> Answer:
+    """A client goes back to the leader or controller that it remembers, until it looks again."""
+    tries = itertools.count()
+
+    def ask_present_one(limit: float) -> Answer:
+        if next(tries):
+            client.list_topics(topic, timeout=limit)
+        return ask(limit)
+
+    return through_failover(ask_present_one, seconds)
 
 
 def known_offset(offset: int) -> int:

@@ -1,9 +1,9 @@
 """Reads the committed messages of one topic, outside any consumer group."""
 
-import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, KafkaException, Message, TopicPartition
@@ -11,7 +11,7 @@ from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, KafkaExcep
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, Properties, explained, new_consumer
 from streamids.kafka.embedded import is_embedded
-from streamids.kafka.failover import Answer, known_offset, through_failover
+from streamids.kafka.failover import Answer, ask_about, known_offset, through_failover
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topic_ids import TopicWatch
 
@@ -190,7 +190,7 @@ class TopicReader:
         found: list[tuple[int, Message]] = []
         for partition, (first, end) in bounds.items():
             # Transaction markers and aborted messages take up offsets too.
-            newest = list(itertools.islice(self.backwards(partition, first, end, 2 * count), count))[::-1]
+            newest = list(islice(self.backwards(partition, first, end, 2 * count), count))[::-1]
             latest = 0  # keeps a partition in order, whatever its producers' clocks say
             found += [(latest := max(latest, message.timestamp()[1]), message) for message in newest]
         self.seek({partition: end for partition, (_, end) in bounds.items()})
@@ -207,15 +207,8 @@ class TopicReader:
         self.close()
 
     def _ask_leader(self, ask: Callable[[float], Answer]) -> Answer:
-        tries = itertools.count()
-
-        def ask_present_leader(seconds: float) -> Answer:
-            if next(tries):  # the client would go back to the leader that it remembers
-                self._consumer.list_topics(self.topic, timeout=seconds)
-            return ask(seconds)
-
         with explained(self._settings, f"read {self.topic}"):
-            return through_failover(ask_present_leader)
+            return ask_about(self._consumer, self.topic, ask)
 
     def _fetch(self, timeout: float) -> list[Message]:
         """Messages and end-of-partition events. After an error, the next call loses nothing."""

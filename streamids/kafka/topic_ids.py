@@ -12,7 +12,7 @@ from streamids.errors import StreamidsError
 from streamids.kafka.background import in_background
 from streamids.kafka.clients import REQUEST_SECONDS, new_admin
 from streamids.kafka.embedded import is_embedded
-from streamids.kafka.failover import list_topics, through_failover
+from streamids.kafka.failover import ask_about, list_topics
 from streamids.kafka.settings import KafkaSettings
 
 _WATCH_SECONDS = 2.0
@@ -28,12 +28,12 @@ def topic_ids(admin: AdminClient, topics: Collection[str]) -> dict[str, str]:
     """Leaves out topics that do not exist. Raises KafkaException."""
     if topics and is_embedded(list_topics(admin, min(topics))):
         return dict.fromkeys(topics, _EMBEDDED)
-    return through_failover(partial(_describe, admin, topics))
+    return _describe(admin, topics, REQUEST_SECONDS)
 
 
 def check_topic_ids(admin: AdminClient, ids: Mapping[str, str], seconds: float = REQUEST_SECONDS) -> None:
     expected = {topic: topic_id for topic, topic_id in ids.items() if topic_id != _EMBEDDED}
-    found = through_failover(partial(_describe, admin, expected), seconds)
+    found = _describe(admin, expected, seconds)
     if replaced := expected.items() - found.items():
         raise TopicReplacedError(f"The topic {min(replaced)[0]} was deleted while it was being read")
 
@@ -66,6 +66,10 @@ class TopicWatch:
 def _describe(admin: AdminClient, topics: Collection[str], seconds: float) -> dict[str, str]:
     if not topics:
         return {}
+    return ask_about(admin, min(topics), partial(_ask_ids, admin, topics), seconds)
+
+
+def _ask_ids(admin: AdminClient, topics: Collection[str], seconds: float) -> dict[str, str]:
     ids = {}
     for topic, answer in admin.describe_topics(
         TopicCollection(list(topics)), request_timeout=seconds

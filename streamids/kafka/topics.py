@@ -11,7 +11,7 @@ from confluent_kafka.cimpl import NewPartitions
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin, new_producer
 from streamids.kafka.embedded import is_embedded
-from streamids.kafka.failover import list_topics, through_failover
+from streamids.kafka.failover import ask_about, list_topics, through_failover
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topic_creation import COMPACT, create_topics
 
@@ -185,8 +185,10 @@ def _configs(settings: KafkaSettings, admin: AdminClient, topics: Iterable[str])
 def _config(settings: KafkaSettings, admin: AdminClient, topic: str) -> dict[str, str]:
     resource = ConfigResource("topic", topic)
     with explained(settings, f"read the settings of {topic}"):
-        entries = through_failover(
-            lambda seconds: admin.describe_configs([resource], request_timeout=seconds)[resource].result()
+        entries = ask_about(
+            admin,
+            topic,
+            lambda seconds: admin.describe_configs([resource], request_timeout=seconds)[resource].result(),
         )
     return _UNSHOWN | {name: entry.value for name, entry in entries.items() if entry.value}
 
