@@ -17,8 +17,8 @@ from tests.formats import encoders, writers
 from tests.notify.receivers import Web, alert
 from tests.programs import fetch, free_port
 
-HOSTS = 2000
-LARGE_PCAP, LARGE_QUEUE, SMALL_SHARE = 20_000, 5000, 1 / 50
+HOSTS = 1000
+LARGE_PCAP, LARGE_QUEUE, SMALL_SHARE = 20_000, 5000, 1 / 25
 NEW_RECORDS = 1000
 
 
