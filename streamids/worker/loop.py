@@ -78,7 +78,7 @@ class TransactionLoop:
     async def _run_session(self, channels: Channels, cleanup: ExitStack) -> None:
         session, labels = await self.work.run(self._open, cleanup)
         rounds = self._rounds = Rounds(
-            self._settings, session, channels, self.stages.poll_control, self.work, self.later_work
+            session, channels, self.stages.poll_control, self.work, self.later_work
         )
         while not self.stopping and await self.work.run(labels.holds_flows):
             await rounds.later_stages(self._settings.commit_interval)

@@ -14,7 +14,6 @@ from streamids.worker.delivery import Delivery, WorkThread
 from streamids.worker.end_offsets import EndOffsets
 from streamids.worker.member import Member
 from streamids.worker.session import Session
-from streamids.worker.settings import WorkerSettings
 
 Channels = Mapping[str, ChannelT[Any]]
 
@@ -24,14 +23,13 @@ TICK_SECONDS = 0.25
 class Rounds:
     def __init__(
         self,
-        settings: WorkerSettings,
         session: Session,
         channels: Channels,
         poll_control: Callable[[], None],
         work: WorkThread,
         later_work: WorkThread,
     ) -> None:
-        self._settings, self._session, self._channels = settings, session, channels
+        self._session, self._channels = session, channels
         self._poll_control, self._work, self._later_work = poll_control, work, later_work
         self._next_tick = 0.0
         self._turn = asyncio.Lock()
@@ -76,8 +74,7 @@ class Rounds:
         with self._blaming(self._session.detection):
             polled, tick = await self._work.run(self._gather_flows, True)
             # A worker that is behind takes turns with the later stages, so that it cannot outrun them.
-            is_behind = self._session.flows_waiting > self._settings.batch_records
-            async with self._turn if is_behind else nullcontext():
+            async with self._turn if self._session.is_behind else nullcontext():
                 await self._process(self._session.detection, self._work, polled, tick=tick)
 
     def _gather_flows(self, is_patient: bool) -> tuple[list[Polled], bool]:

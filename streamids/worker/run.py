@@ -65,7 +65,9 @@ def _rehearse(settings: WorkerSettings, sample: list[bytes | None]) -> None:
     """
     values = sample or [orjson.dumps(zeek.SENSOR.example)]
     with suppress(RegistryDownError):  # the transaction loop waits for it
-        Stream(settings.stream, "rehearsal", 0).consume(values, np.arange(len(values)))
+        stream = Stream(settings.stream, "rehearsal", 0)
+        stream.consume(values, np.arange(len(values)))
+        stream.compile_explanations()
 
 
 async def _serve(

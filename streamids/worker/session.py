@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
+from streamids import heap
 from streamids.kafka.clients import new_admin
 from streamids.kafka.interruptions import InterruptionError, interruptible
 from streamids.kafka.outbox import Outbox
@@ -79,10 +80,11 @@ class Session:
         # Opened last, so that its partitions are the first to be handed over.
         self.detection = open_group(stages[:1], transactional_id)
         self.members = self.detection.members + self.later.members
+        self._had_backlog = False
 
     @property
-    def flows_waiting(self) -> int:
-        return self._status.lag(self.members[0].stage.name)
+    def is_behind(self) -> bool:
+        return self._flows_waiting() > self._settings.batch_records
 
     def poll_flows(self, *, is_patient: bool) -> list[Polled]:
         settings = self._settings
@@ -96,6 +98,7 @@ class Session:
             self._set_tasks_aside()
             raise
         self._show_progress()
+        self._free_backlog()
         return polled
 
     def poll_later(self, interval: float) -> list[Polled]:
@@ -107,6 +110,17 @@ class Session:
         """Only while neither group is at work on another thread."""
         self.detection.committer.wait()
         self.later.committer.wait()
+
+    def _flows_waiting(self) -> int:
+        return self._status.lag(self.members[0].stage.name)
+
+    def _free_backlog(self) -> None:
+        """A search of the profiles follows a backlog, and Polars cannot use what the backlog freed."""
+        if self.is_behind:
+            self._had_backlog = True
+        elif self._had_backlog and not self._flows_waiting():
+            self._had_backlog = False
+            heap.give_back()
 
     def _show_progress(self) -> None:
         self._status.last_progress = min(self.detection.polled_at, self.later.polled_at)
