@@ -11,7 +11,7 @@ from confluent_kafka.cimpl import NewPartitions
 from streamids.errors import StreamidsError
 from streamids.kafka.clients import REQUEST_SECONDS, explained, new_admin, new_producer
 from streamids.kafka.embedded import is_embedded
-from streamids.kafka.failover import ask_about, list_topics, through_failover
+from streamids.kafka.failover import ask_about, list_topics
 from streamids.kafka.settings import KafkaSettings
 from streamids.kafka.topic_creation import COMPACT, create_topics
 
@@ -157,8 +157,10 @@ def _add_partitions(settings: KafkaSettings, topic: str, count: int) -> None:
             return
         request = [NewPartitions(topic, count)]
         try:
-            through_failover(
-                lambda seconds: admin.create_partitions(request, request_timeout=seconds)[topic].result()
+            ask_about(
+                admin,
+                topic,
+                lambda seconds: admin.create_partitions(request, request_timeout=seconds)[topic].result(),
             )
         except KafkaException as failure:
             if failure.args[0].code() != KafkaError.INVALID_PARTITIONS:  # another worker was quicker

@@ -14,6 +14,7 @@ from streamids.kafka.clients import new_admin, send_one
 from streamids.kafka.group import describe_group
 from streamids.kafka.offsets import first_offsets
 from streamids.kafka.reader import TopicReader
+from streamids.kafka.topic_ids import check_topic_ids, topic_ids
 from streamids.kafka.topics import PLANS, ensure_topics
 from tests.apache_kafka.cluster import NODES, OFFSETS_LOG, TRANSACTION_LOG
 from tests.apache_kafka.deployment import Deployment, wait_for
@@ -103,7 +104,8 @@ def test_a_worker_recovers_from_brokers_frozen_in_each_call_of_a_commit(cluster,
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_questions_are_answered_while_a_leader_and_a_coordinator_move(cluster, site, is_killed):
     """Every command asks such questions as it starts, and the console and the notifier keep asking."""
-    settings, topic, admin = site.settings, site.topic("led"), new_admin(site.settings)
+    settings, topic = site.settings, site.topic("led")
+    admin, other_admin = new_admin(settings), new_admin(settings)
     describe_group(settings, site.prefix)
     node = cluster.coordinator(OFFSETS_LOG, site.prefix)
     replicas = [node, *(other for other in NODES if other != node)]
@@ -112,11 +114,16 @@ def test_questions_are_answered_while_a_leader_and_a_coordinator_move(cluster, s
     wait_for(lambda: site.partitions("led"))
     with TopicReader(settings, topic) as reader, ThreadPoolExecutor() as threads:
         assert reader.bounds(0) == (0, 0)
+        known = topic_ids(other_admin, [topic])
+        # Brokers name a random node as the controller.
+        wait_for(lambda: admin.list_topics(topic, timeout=30).controller_id == node, every=0.01)
         with cluster.killed(node) if is_killed else cluster.frozen(node):
             group = threads.submit(describe_group, settings, site.prefix)
-            firsts = threads.submit(first_offsets, admin, [Partition(topic, 0)])
+            ids = threads.submit(check_topic_ids, admin, known)
+            firsts = threads.submit(first_offsets, other_admin, [Partition(topic, 0)])
             written = threads.submit(send_one, settings, topic, "key", b"")
             assert reader.bounds(0)[0] == 0
             assert not group.result().members
             assert firsts.result() == {(topic, 0): 0}
+            ids.result()
             assert written.result() == (0, 0)
