@@ -16,6 +16,11 @@ def of_alerts(evidence):
         standing(alerts, evidence)
         for alerts in (evidence.alerts, evidence.calm_alerts, evidence.scanned_alerts)
     )
+    withdrawn = {
+        _top(alert, "sources")
+        for alert in (*evidence.alerts, *evidence.calm_alerts)
+        if (alert["ended"] or "").startswith("Withdrawn")
+    }
     return {
         "alerts with lost or doubled updates": [
             (name, run) for name, run in revisions.items() if run != list(range(1, len(run) + 1))
@@ -23,7 +28,7 @@ def of_alerts(evidence):
         "findings unlike an undisturbed run's": _differences(ours, calm, partial(_findings, "risk")),
         # Risk also counts what the models made of the flows, and `scan` does not have one per partition.
         "findings unlike scan's": _differences(ours, scanned, _findings),
-        "alerts unlike an undisturbed run's": _differences(ours, calm, _model_alerts),
+        "alerts unlike an undisturbed run's": _differences(ours, calm, partial(_model_alerts, withdrawn)),
     }
 
 
@@ -46,21 +51,21 @@ def _findings(*more_fields, alerts):
     return [itemgetter(*_FINDING, *more_fields)(alert) for alert in alerts if alert["finding"]]
 
 
-def _model_alerts(alerts):
-    """A pool of sources keeps the flows that it took in before a finding claimed them, such as a DNS tunnel's
-    among all look-ups. Its counts then depend on when the search ran, with or without faults."""
-    claimed = {_where(alert) for alert in alerts if alert["finding"]}
-    return [
-        _where(alert)
-        if alert["sources"]["count"] > 1 and _where(alert) in claimed
-        else itemgetter(*_MODEL_ALERT)(alert)
-        for alert in alerts
-        if not alert["finding"]
-    ]
-
-
-def _where(alert):
-    return _top(alert, "destinations"), _top(alert, "services")
+def _model_alerts(withdrawn, alerts):
+    """Two kinds depend on when the searches ran, with or without faults. A pool of sources keeps the flows
+    that it took in before a finding about its target claimed them. And the flows that a finding had taken in
+    become one alert when it is withdrawn."""
+    claimed = {_top(alert, "destinations") for alert in alerts if alert["finding"]}
+    described, flows = [], Counter()
+    for alert in (each for each in alerts if not each["finding"]):
+        sources, targets = _top(alert, "sources"), _top(alert, "destinations")
+        if sources in withdrawn:
+            flows[sources] += alert["flows"]
+        elif len(sources) > 1 and targets in claimed:
+            described.append((alert["kind"], targets))
+        else:
+            described.append(itemgetter(*_MODEL_ALERT)(alert))
+    return [*described, *flows.items()]
 
 
 def _top(alert, listing):
