@@ -24,6 +24,7 @@ from streamids.worker.app import run_app
 from streamids.worker.loop import TransactionLoop
 from streamids.worker.settings import WorkerSettings
 from streamids.worker.status import WorkerStatus
+from streamids.worker.watchdog import exit_if_frozen
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +83,9 @@ async def _serve(
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop)
+    watchdog = asyncio.create_task(exit_if_frozen())
     await run_app(settings.kafka.prefix, transactions, services)
+    watchdog.cancel()
 
 
 def _abandon() -> None:
