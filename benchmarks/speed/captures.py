@@ -6,6 +6,7 @@ from functools import cache
 from itertools import cycle, islice
 from operator import itemgetter
 
+import msgspec
 import orjson
 
 from benchmarks import streams
@@ -46,7 +47,8 @@ def _endless(captures):
         times = [record["ts"] for record in records]
         shift = reached - min(times)
         for record in records:
-            yield orjson.dumps(record | {"ts": round(record["ts"] + shift, 6)})
+            # Each result of `orjson.dumps` holds kilobytes, which for millions is more than the machine has.
+            yield msgspec.json.encode(record | {"ts": round(record["ts"] + shift, 6)})
         reached = max(times) + shift
 
 
@@ -66,5 +68,5 @@ def _copy(name, number):
     ipv4, ipv6 = rb'"10.%d.\1"' % number, b'"fe80:%x::' % (number + 1)
     for record in records:
         own = {"ts": round(record["ts"] + shift, 6), "uid": f"{record['uid'][:-2]}{number:02x}"}
-        line = _LOCAL_IPV4.sub(ipv4, orjson.dumps(record | own)).replace(_LOCAL_IPV6, ipv6)
+        line = _LOCAL_IPV4.sub(ipv4, msgspec.json.encode(record | own)).replace(_LOCAL_IPV6, ipv6)
         yield _written_at(record) + shift, line
