@@ -9,7 +9,7 @@ from streamids.kafka.batches import Batch, Partition
 from streamids.kafka.message_size import PART, PART_LIST
 from streamids.kafka.reader import BRIEF, TopicReader
 from streamids.kafka.settings import KafkaSettings
-from streamids.kafka.snapshot_parts import UnusableSnapshotError, find_parts
+from streamids.kafka.snapshot_parts import UnusableSnapshotError, checksum, find_parts
 
 log = logging.getLogger(__name__)
 
@@ -17,27 +17,31 @@ log = logging.getLogger(__name__)
 def joined(settings: KafkaSettings, batch: Batch) -> Batch:
     """The batch without parts, and with a whole message in place of each list of them.
 
-    The parts are read again, since they may have come before the last snapshot or to another worker.
+    Parts that are not in the batch are read again: they came before the last snapshot, or to another worker.
     """
     if not any(value and value.startswith((PART, PART_LIST)) for value in batch.values):
         return batch
     values: dict[int, bytes | None] = {}
-    with TopicReader(settings, batch.partition.topic, BRIEF) as reader:
-        for row, value in enumerate(batch.values):
-            if value and value.startswith(PART_LIST):
-                keys = orjson.loads(value.removeprefix(PART_LIST))
-                if whole := _join(reader, batch.partition, keys, int(batch.offsets[row])):
-                    values[row] = whole
-            elif not (value and value.startswith(PART)):
-                values[row] = value
+    parts = {checksum(value): value for value in batch.values if value and value.startswith(PART)}
+    for row, value in enumerate(batch.values):
+        if value and value.startswith(PART_LIST):
+            keys = orjson.loads(value.removeprefix(PART_LIST))
+            if not parts.keys() >= set(keys):
+                parts |= _read_again(settings, batch.partition, keys, int(batch.offsets[row]))
+            if parts.keys() >= set(keys):
+                values[row] = b"".join(parts[key].removeprefix(PART) for key in keys)
+        elif not (value and value.startswith(PART)):
+            values[row] = value
     return replace(batch, values=list(values.values()), offsets=batch.offsets[list(values)])
 
 
-def _join(reader: TopicReader, source: Partition, keys: list[str], offset: int) -> bytes | None:
-    earlier = reader.backwards(source.number, reader.bounds(source.number)[0], offset, len(keys))
-    try:
-        parts = find_parts({key: key for key in keys}, earlier)
-    except UnusableSnapshotError:
-        log.error("%s: the start of the message at offset %d was deleted before it was read", source, offset)
-        return None
-    return b"".join(parts[key].removeprefix(PART) for key in keys)
+def _read_again(settings: KafkaSettings, source: Partition, keys: list[str], offset: int) -> dict[str, bytes]:
+    with TopicReader(settings, source.topic, BRIEF) as reader:
+        earlier = reader.backwards(source.number, reader.bounds(source.number)[0], offset, len(keys))
+        try:
+            return find_parts({key: key for key in keys}, earlier)
+        except UnusableSnapshotError:
+            log.error(
+                "%s: the start of the message at offset %d was deleted before it was read", source, offset
+            )
+            return {}

@@ -1,11 +1,12 @@
 import random
 
+import numpy as np
 import orjson
 from confluent_kafka import Producer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamids.kafka.batches import Partition, split
+from streamids.kafka.batches import Batch, Partition, split
 from streamids.kafka.joining import joined
 from streamids.kafka.message_size import shortened
 from streamids.kafka.outbox import Outbox
@@ -59,6 +60,14 @@ def test_interleaved_parts_are_joined_wherever_a_batch_begins(deployment):
         (batch,) = split(messages[start:], (topic,))
         result = joined(deployment.settings, batch)
         assert (result.values, result.offsets.tolist()) == ([*wholes, b"small"], [6, 7, 8])
+
+
+def test_a_batch_that_has_all_the_parts_is_joined_without_kafka():
+    whole, outbox = random.Random(0).randbytes(2_000_000), Outbox({}, ["summaries"])
+    outbox.send("summaries", whole, partition=0)
+    values = [value for run in outbox.runs for value in run.values]
+    result = joined(None, Batch(Partition("summaries", 0), values, np.arange(len(values)), 0))
+    assert (result.values, result.offsets.tolist()) == ([whole], [3])
 
 
 def test_a_table_of_500_long_names_gets_its_verdicts_and_its_alert(deployment):
