@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import compress, repeat
 from operator import iadd
 from typing import Annotated, Any
 
@@ -21,6 +22,8 @@ from streamids.formats.words import TextColumn
 MAX_DECODERS = 8
 MAX_PATHS = 400
 _STEP = 1024
+# Looking for a key costs about a tenth of a refusal.
+_REFUSAL_COST = 10
 
 _SCALAR = str | float | bool | None
 _ITEM = _SCALAR | dict[str, _SCALAR | list[_SCALAR] | dict[str, _SCALAR]]
@@ -35,6 +38,7 @@ class Decoder:
     def __init__(self, plan: Plan, types: Types, required: frozenset[Path]) -> None:
         self.plan, self.types, self.required = plan, types, required
         self.hits = 0
+        self._telling_key: bytes | None = None
         self._children: dict[Path, list[Path]] = {(): []} | {
             p: [] for p, kind in types.items() if kind is dict
         }
@@ -53,8 +57,28 @@ class Decoder:
         self._texts = [path for path in leaves if types[path] in (str, list) and path not in plan.carriers]
         self._decode = msgspec.json.Decoder(self._struct(())).decode
 
+    def tell_apart_from(self, later: Sequence["Decoder"]) -> None:
+        """Where logs are mixed, messages that lack a key of this one are refused without parsing them."""
+        lacking = {
+            path: sum(other.hits for other in later if path not in other.types)
+            for path in self.types
+            if path in self.required
+        }
+        path = max(lacking, key=lacking.__getitem__, default=None)
+        self._telling_key = None
+        if path and lacking[path] * _REFUSAL_COST > self.hits:
+            self._telling_key = f'"{path[-1]}"'.encode()
+
     def take(self, messages: Sequence[bytes]) -> tuple[dict[Path, Field], list[int]]:
         """The used values of the messages that fit, and the positions of those that do not."""
+        if self._telling_key is None:
+            return self._take(messages)
+        fits = np.fromiter(map(bytes.find, messages, repeat(self._telling_key)), np.intp, len(messages)) >= 0
+        columns, refused = self._take(list(compress(messages, fits.tolist())))
+        fits[np.flatnonzero(fits)[refused]] = False
+        return columns, np.flatnonzero(~fits).tolist()
+
+    def _take(self, messages: Sequence[bytes]) -> tuple[dict[Path, Field], list[int]]:
         refused: list[int] = []
         others: dict[Path, Any] = defaultdict(list, {path: TextColumn() for path in self._texts})
         numbers = np.empty((len(self._floats), len(messages)))

@@ -115,6 +115,8 @@ class FastPath:
     def _compiled(self) -> list[decoders.Decoder | LineDecoder]:
         """The busiest first, as a refusal costs nearly as much as a reading."""
         self._decoders.sort(key=lambda decoder: -decoder.hits)
+        for place, decoder in enumerate(self._decoders, 1):
+            decoder.tell_apart_from(self._decoders[place:])
         return [*self._decoders, *self._line_decoders.values()]
 
 

@@ -136,3 +136,15 @@ def test_a_new_shape_is_learnt_within_its_batch(wrapped, monkeypatch):
     messages = [wrapped(record) for record in [CONN] * 1000 + [KDD, CONN | {"orig_pkts": -1}] * 1000]
     assert parse(messages, parser=parser) == parse(messages, fast=False)
     assert len(slowly_read) <= 300
+
+
+def test_mixed_logs_are_read_alike_when_a_telling_key_is_escaped_or_stands_in_a_value():
+    ends = {name: value for name, value in CONN.items() if name.startswith("id.") or name in ("ts", "uid")}
+    lookup = ends | {"proto": "udp", "query": "a.example.com", "answers": ["192.0.2.1"]}
+    parser = MessageParser(FormatSettings())
+    parse([CONN, CONN, lookup] * 100, batch=50, parser=parser)
+    key = parser._fast_path._decoders[0]._telling_key
+    name = orjson.loads(key)
+    escaped = orjson.dumps(CONN).replace(key, b'"\\u%04x' % key[1] + key[2:])
+    messages = [CONN, lookup, escaped, lookup | {"query": name}, without(CONN, name), b"{" + key, CONN] * 20
+    assert parse(messages, batch=7, parser=parser) == parse(messages, fast=False)
