@@ -4,13 +4,14 @@ Consumers that do nothing hold the later stages' partitions, and give them up in
 one stage at a time, with its reading, writing, searches and snapshots.
 """
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, contextmanager
 
 from confluent_kafka import Consumer
 
 from benchmarks.speed.inputs import TITLES
 from benchmarks.tables import figure
 from streamids.kafka import topics
+from streamids.kafka.background import in_background
 from tests.apache_kafka.deployment import wait_for
 
 WRITTEN = (topics.VERDICTS, topics.ACTIVITY, topics.SUMMARIES, topics.STATE, topics.ALERTS, topics.METRICS)
@@ -18,6 +19,7 @@ WRITTEN = (topics.VERDICTS, topics.ACTIVITY, topics.SUMMARIES, topics.STATE, top
 _QUIET_SECONDS = 3
 
 
+@contextmanager
 def _occupy(run, group):
     own = {"group.id": group.name, "partition.assignment.strategy": "cooperative-sticky"}
     quiet = {"enable.auto.commit": False, "heartbeat.interval.ms": 500, "log_level": 0}
@@ -30,15 +32,28 @@ def _occupy(run, group):
 
     wait_for(has_partition, every=0.05)
     holder.pause(holder.assignment())
-    return holder
+    try:
+        yield holder
+    finally:
+        in_background("close", holder.close)  # it has no timeout, and may never return
+
+
+def _hand_over(run, stage, holder):
+    assert not run.groups[stage].committed(), f"the {stage} stage began early"
+    holder.unsubscribe()
+
+    def has_moved():
+        holder.poll(0)
+        return run.groups[stage].owners() == {"first"}
+
+    run.wait_until(has_moved)
 
 
 def _cpu_by_stage(rig, run, values):
     topics.ensure_topics(run.deployment.settings)
     with ExitStack() as stack:
         holders = {
-            stage: stack.enter_context(closing(_occupy(run, run.groups[stage])))
-            for stage in ("profile", "alert")
+            stage: stack.enter_context(_occupy(run, run.groups[stage])) for stage in ("profile", "alert")
         }
         worker = run.worker()
 
@@ -52,8 +67,7 @@ def _cpu_by_stage(rig, run, values):
         rig.fill(run.topic, values)
         for stage in ("detect", *holders):
             if stage in holders:
-                assert not run.groups[stage].committed(), f"the {stage} stage began early"
-                holders[stage].close()
+                _hand_over(run, stage, holders[stage])
             run.catch_up(stage)
             worker.wait_until_quiet(_QUIET_SECONDS if stage == "profile" else 1)
             spent[stage], before = worker.cpu - before, worker.cpu

@@ -1,17 +1,20 @@
 """A member of a consumer group, read in batches."""
 
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
+from streamids.kafka.background import in_background
 from streamids.kafka.batches import Batch, Partition, split
 from streamids.kafka.clients import Properties, new_consumer
 from streamids.kafka.interruptions import InterruptionError, interruptible
 from streamids.kafka.settings import KafkaSettings
 
 _FETCH_BYTES = 4 << 20
+_CLOSE_SECONDS = 5.0
 PROPERTIES = {
     "partition.assignment.strategy": "cooperative-sticky",
     # Input that retention took must be reported, not passed over.
@@ -96,8 +99,9 @@ class Source:
         return self.consumer.get_watermark_offsets(TopicPartition(*partition), cached=True)[1]
 
     def close(self) -> None:
+        """librdkafka takes no timeout here, and may never return if the group is rebalancing."""
         self._closed = True
-        self.consumer.close()
+        wait([in_background("close", self.consumer.close)], _CLOSE_SECONDS)
 
     def _guarded(self, handle: Callable[[list[Partition]], None]) -> Callable[[Consumer, Any], None]:
         """Keep a callback's exception for `poll` to raise, rather than send it through librdkafka."""

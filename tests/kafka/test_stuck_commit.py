@@ -1,11 +1,11 @@
-"""The producer is a stand-in. tests/faults/test_frozen_brokers.py makes a real one hang."""
+"""The clients are stand-ins. tests/faults/test_frozen_brokers.py makes a real producer hang."""
 
 import threading
 from unittest.mock import Mock
 
 import pytest
 
-from streamids.kafka import transactions
+from streamids.kafka import source, transactions
 from streamids.kafka.interruptions import InterruptionError
 from streamids.kafka.settings import KafkaSettings
 
@@ -24,3 +24,14 @@ def test_a_call_that_ignores_its_timeout_ends_the_session_and_not_the_worker(mon
     committer.close()
     producer.close.assert_not_called()
     released.set()
+
+
+def test_a_consumer_that_never_closes_does_not_hold_up_the_next_session(monkeypatch):
+    released, has_closed, consumer = threading.Event(), threading.Event(), Mock()
+    consumer.close.side_effect = lambda: (released.wait(30), has_closed.set())
+    monkeypatch.setattr(source, "new_consumer", lambda *_: consumer)
+    monkeypatch.setattr(source, "_CLOSE_SECONDS", 0.01)
+    source.Source(KafkaSettings(), ("flows",), {}, dict, print).close()
+    assert not has_closed.is_set()
+    released.set()
+    assert has_closed.wait(30)
