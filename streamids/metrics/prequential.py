@@ -60,6 +60,17 @@ class _Totals(NamedTuple):
         np.add.at(self.histogram.reshape(-1), cells, 1.0)
 
 
+class _SparseTotals(NamedTuple):
+    counts: NDArray[np.float64]
+    cells: NDArray[np.intp]
+    filled: NDArray[np.float64]
+
+    def whole(self) -> _Totals:
+        histogram = np.zeros((3, BINS))
+        histogram.put(self.cells, self.filled)
+        return _Totals(self.counts, histogram)
+
+
 def _void(size: int) -> _Verdicts:
     scores = np.zeros(size, np.float32)
     return _Verdicts(np.full(size, -1, np.int64), scores, scores, np.full(size, _VOID, np.int8))
@@ -73,7 +84,7 @@ class Prequential:
     def __init__(self) -> None:
         # The closed windows that the next rolling report covers, then the open window.
         self._recent = _void(_HISTORY)
-        self._totals = _Totals(np.zeros(_OUTCOMES + 2), np.zeros((3, BINS)))
+        self._stored: _Totals | _SparseTotals = _Totals(np.zeros(_OUTCOMES + 2), np.zeros((3, BINS)))
 
     def update(self, offsets: NDArray[np.int64], scores: Scores, label: NDArray[np.int8]) -> list[Report]:
         """Take the next verdicts, and report on the windows that they close."""
@@ -126,11 +137,24 @@ class Prequential:
             column[before // 2] = max(column[before // 2] - 1, 0)
             column[after // 2] += 1
 
+    def compact(self) -> None:
+        """Leave out the empty bins, which are nearly all, until they are next needed."""
+        counts, histogram = self._totals
+        cells = np.flatnonzero(histogram)
+        self._stored = _SparseTotals(counts, cells, histogram.take(cells))
+
     def dump(self) -> dict[str, Any]:
-        return {"recent": self._recent._asdict(), "totals": self._totals._asdict()}
+        totals = self._stored if isinstance(self._stored, _Totals) else self._stored.whole()
+        return {"recent": self._recent._asdict(), "totals": totals._asdict()}
 
     def restore(self, stored: dict[str, Any]) -> None:
-        self._recent, self._totals = _Verdicts(**stored["recent"]), _Totals(**stored["totals"])
+        self._recent, self._stored = _Verdicts(**stored["recent"]), _Totals(**stored["totals"])
+
+    @property
+    def _totals(self) -> _Totals:
+        if isinstance(self._stored, _SparseTotals):
+            self._stored = self._stored.whole()
+        return self._stored
 
     def _take(
         self, offsets: NDArray[np.int64], scores: Scores, label: NDArray[np.int8]

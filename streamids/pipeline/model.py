@@ -205,10 +205,15 @@ def _leaves(state: Any) -> dict[str, Any]:
 
 
 def _compacted(leaf: Any) -> Any:
-    """An array of zeros needs no room. Until labels come, these are half of `adaptive`."""
-    if isinstance(leaf, jax.Array) and leaf.nbytes >= _BYTES_WORTH_COMPACTING and not np.asarray(leaf).any():
+    """In NumPy, whose arrays have less overhead. One of zeros needs no room at all.
+
+    Until labels come, those are half of `adaptive`.
+    """
+    if not isinstance(leaf, jax.Array):
+        return leaf
+    if leaf.nbytes >= _BYTES_WORTH_COMPACTING and not np.asarray(leaf).any():
         return np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)
-    return leaf
+    return np.array(leaf)
 
 
 def _form(array: Any) -> str:

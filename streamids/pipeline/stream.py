@@ -130,8 +130,9 @@ class Stream:
 
     def compact(self) -> None:
         """Hold up to 3.5 MB less until the next batch, which then takes a millisecond or two longer."""
-        for model in self.models.values():
-            model.compact()
+        for pipeline in self._pipelines.values():
+            pipeline.model.compact()
+            pipeline.metrics.compact()
 
     def start_over(self) -> None:
         """The input is a new topic under the old name, so offsets that come again are new records."""

@@ -44,3 +44,19 @@ def test_threads_share_one_arena():
         return run.stderr.count(b"Arena ")
 
     assert arenas("shared") == 1 < arenas("default")
+
+
+POLARS_OPTIONS = """
+import os
+from streamids import heap
+
+os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:500,stats_print:true,stats_print_opts:mdablxe"
+heap.share_between_threads()
+import polars
+"""
+
+
+def test_polars_allocator_takes_our_options_over_inherited_ones():
+    report = subprocess.run([sys.executable, "-c", POLARS_OPTIONS], check=True, capture_output=True).stderr
+    assert b"opt.narenas: 1\n" in report
+    assert b"opt.dirty_decay_ms: 200 " in report

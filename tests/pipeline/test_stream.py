@@ -58,6 +58,7 @@ def test_compacting_changes_neither_verdicts_nor_state_even_when_labels_come():
         expected, found = (consume(each, values, start, start + 450) for each in (plain, compacted))
         compacted.compact()
         assert_frame_equal(found.verdicts, expected.verdicts, check_exact=True)
+        assert found.metrics == expected.metrics
         assert compacted.dump() == plain.dump()
 
 
