@@ -15,7 +15,7 @@ def summarise(reports: Sequence[Message], alerts: Iterable[Message]) -> Message:
     """`reports` holds one stream's last metrics message for each of its layouts."""
     last = max(reports, key=lambda report: report["verdicts"] + report["rejected"] + report["skipped"])
     counts = {name: last[name] for name in ("verdicts", "rejected", "skipped")}
-    severities = Counter(alert["severity"] for alert in alerts)
+    severities = Counter(alert["severity"] for alert in alerts if not alert["ended"])
     used = [report for report in reports if report["cumulative"]["records"]] or [last]
     return {
         "detector": last["detector"],
