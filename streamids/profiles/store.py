@@ -6,6 +6,7 @@ they arrive. When they outgrow their share, the oldest are closed: joined for go
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -39,7 +40,7 @@ class Profiles:
         if settings.popular_domains:
             popular_domains(settings.popular_domains)
         rows = settings.profile_memory * 2**20 / _BYTES_PER_ROW
-        self._text, self._most_texts = _new_text(), rows / 4
+        self._text, self._most_texts = _new_text(), int(rows / 4)
         self._flows = SegmentedTable(CONNECTIONS, connection_rows, self._text, int(rows * _FLOW_SHARE / 2))
         self._names = SegmentedTable(NAMES, name_rows, self._text, int(rows * _NAME_SHARE / 2))
         self._days: list[int] = []
@@ -171,11 +172,18 @@ class Profiles:
 
     def _drop_unused_texts(self) -> None:
         """A dictionary only grows, so the rows move to a new one when it has doubled."""
-        if self._text.categories.to_series().len() > self._most_texts:
+        if self._has_more_texts_than(self._most_texts):
             self._text = _new_text()
             for table in self._tables.values():
                 table.recode(self._text)
-            self._most_texts = max(self._most_texts, 2 * self._text.categories.to_series().len())
+            while self._has_more_texts_than(self._most_texts // 2):
+                self._most_texts *= 2
+
+    def _has_more_texts_than(self, count: int) -> bool:
+        """Their codes count from 0. Polars can count them only by listing them all."""
+        with suppress(IndexError):
+            return self._text.categories[count] is not None
+        return False
 
 
 def _fullness(table: SegmentedTable) -> float:
