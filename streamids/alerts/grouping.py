@@ -54,9 +54,13 @@ class Grouper:
                 case "watermark":
                     self._close_behind(summary["stream"], summary["clock"])
                 case _:
+                    # Or these flows could form a pool with those of a finding, depending on the batch.
+                    if found:
+                        self._give_all_to_findings()
+                        found = False
                     self._take_flows(current_summary(summary, self._settings))
-        for alert in sorted(self._flows.alerts, key=lambda each: (-each.risk, each.serial)) if found else ():
-            self._give_to_finding(alert)
+        if found:
+            self._give_all_to_findings()
         self._evict()
 
     def tick(self, now: float) -> list[Message]:
@@ -128,6 +132,10 @@ class Grouper:
     def _place(self, new: FlowAlert) -> None:
         if not self._give_to_finding(new):
             self._flows.place(new)
+
+    def _give_all_to_findings(self) -> None:
+        for alert in sorted(self._flows.alerts, key=lambda each: (-each.risk, each.serial)):
+            self._give_to_finding(alert)
 
     def _give_to_finding(self, alert: FlowAlert) -> bool:
         """The same behaviour is one alert, whether the model or a finding saw it first."""

@@ -141,6 +141,17 @@ def test_a_label_on_a_pool_cannot_reach_a_beacon_that_has_its_own_alert(batch, f
     assert HOST not in {sample["src_ip"] for sample in pool["samples"]}
 
 
+def test_flows_just_after_a_finding_form_no_pool_with_those_that_it_has_claimed():
+    def others(*numbers):
+        return [flow(2000 + number, dst_ip=address(number), **UNANSWERED) for number in numbers]
+
+    apart = Deployment().feed(calls(**UNANSWERED) + others(1, 2)).tell(finding()).feed(others(3))
+    at_once = Deployment().tell(*apart.summaries)
+    titles = [sorted(alert["title"] for alert in run.final()) for run in (apart, at_once)]
+    assert titles[0] == titles[1]
+    assert len(titles[0]) == 4
+
+
 @pytest.mark.parametrize("batch", [150, None])
 @pytest.mark.parametrize("outcome", [UNANSWERED, {}])
 def test_a_worm_is_one_incident_and_hides_nothing(monkeypatch, batch, outcome):
