@@ -26,8 +26,9 @@ class Evidence:
     metrics: dict[int, dict]
     answers: list[Answer]
     calm_answers: list[Answer]
+    summaries: list[dict]
+    calm_summaries: list[dict]
     alerts: list[dict]
-    calm_alerts: list[dict]
     scanned_alerts: list[dict]
     changes: dict[str, list[tuple[str, str]]]
     allowed: dict[str, tuple[str, str]]
@@ -43,7 +44,7 @@ def gather(deployment, run, options=()):
     consoles = run.analyst.console, Console(deployment)
     with closing(Deployment(deployment.address, deployment.folder)) as calm:
         calm.run("worker", "--until-end", "--topic", deployment.topic("flows"), *options, timeout=1800)
-        calm_answers, calm_alerts = _answers(calm), calm.read("alerts")
+        calm_answers, calm_summaries = _answers(calm), calm.read("internal.summaries")
     answers, inputs = _answers(deployment), deployment.messages("flows")
     rejected = {answer[:2] for answer in calm_answers if not answer.verdict}
     usable = [each.value() for each in inputs if (each.partition(), each.offset()) not in rejected]
@@ -53,8 +54,9 @@ def gather(deployment, run, options=()):
         metrics={metrics["partition"]: metrics for metrics in deployment.read("metrics")},
         answers=answers,
         calm_answers=calm_answers,
+        summaries=deployment.read("internal.summaries"),
+        calm_summaries=calm_summaries,
         alerts=deployment.read("alerts"),
-        calm_alerts=calm_alerts,
         scanned_alerts=_scanned(deployment, usable),
         changes=dict(run.analyst.changes),
         allowed=run.analyst.allowed,

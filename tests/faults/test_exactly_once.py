@@ -37,13 +37,17 @@ def damaged(evidence):
     rescored = first._replace(verdict=(first.verdict[0] + 1e-3, *first.verdict[1:]))
     yield "changed verdicts", {"answers": [rescored, *rest]}
 
+    of_flows = next(each for each in evidence.summaries if each["type"] == "flows")
+    yield "partitions with lost or doubled anomalies", {"summaries": [*evidence.summaries, of_flows]}
+    riskier = [each | {"risk": each.get("risk", 0) + 1} for each in evidence.summaries]
+    yield "findings unlike an undisturbed run's", {"summaries": riskier}
+
     def each_alert(change):
         return {"alerts": [alert | change(alert) for alert in evidence.alerts]}
 
     yield "alerts with lost or doubled updates", {"alerts": [*evidence.alerts, evidence.alerts[-1]]}
-    yield "findings unlike an undisturbed run's", each_alert(lambda alert: {"risk": alert["risk"] + 1})
     yield "findings unlike scan's", each_alert(lambda alert: {"flows": alert["flows"] + 1})
-    yield "alerts unlike an undisturbed run's", each_alert(lambda alert: {"flows": alert["flows"] + 1})
+    yield "alerts unlike an undisturbed stage's", each_alert(lambda alert: {"risk": alert["risk"] + 1})
     yield "lost allow rules", each_alert(lambda _: {"ended": None})
 
     running, new = evidence.consoles
